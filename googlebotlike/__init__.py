@@ -1,0 +1,21 @@
+"""A Scrapy add-on, and a crawler on top of it, that crawls as Googlebot is documented to."""
+
+from pkgutil import extend_path
+from typing import TYPE_CHECKING, Any
+
+# In the checkout this folder hides the installed package, which holds the three mapped folders.
+__path__ = extend_path(__path__, __name__)
+__all__ = ["Addon"]
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from googlebotlike.addon import Addon
+
+
+def __getattr__(name: str) -> Any:
+    # Importing Scrapy takes half a second, which most commands do not need to pay.
+    if name == "Addon":
+        from googlebotlike.addon import Addon
+
+        return Addon
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

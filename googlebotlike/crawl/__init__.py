@@ -1,0 +1,1 @@
+"""The running crawl: what joins policy, the store and Scrapy's engine."""

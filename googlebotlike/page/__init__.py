@@ -1,0 +1,1 @@
+"""What a document says: pure functions of its bytes."""

@@ -1,0 +1,41 @@
+"""What is known of a document after its one parse."""
+
+from msgspec import Struct
+
+
+class Link(Struct, array_like=True, gc=False):
+    url: str
+    host: str
+    key: int
+    weight: float  # the chance that a reader follows this link; a page's weights sum to 1
+
+
+class Directives(Struct, array_like=True, frozen=True):
+    """What robots meta tags and X-Robots-Tag headers add up to for one crawler."""
+
+    noindex: bool = False
+    nofollow: bool = False
+    nosnippet: bool = False
+    max_snippet: int | None = None
+    unavailable_after: float | None = None
+
+
+class Refresh(Struct, array_like=True):
+    delay: float
+    url: str
+
+
+class Analysis(Struct, array_like=True):
+    title: str = ""
+    heading: str = ""  # the first heading of the main content
+    text: str = ""  # the main content, one block to a line
+    links: list[Link] = []  # those that may be followed, once each, without the page itself
+    bad_links: int = 0
+    directives: Directives = Directives()
+    googlebot_directives: Directives = Directives()  # what Googlebot's own token would get
+    canonical: str | None = None
+    refresh: Refresh | None = None
+    digest: int = 0  # of the title and text without clocks, tokens and counters
+    sketch: bytes = b""  # for estimating how much two texts overlap
+    media: int = 0  # images, videos, frames and the like in the main content
+    shell: bool = False  # next to no content, and scripts that would supply it

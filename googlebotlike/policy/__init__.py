@@ -1,0 +1,1 @@
+"""Decisions as functions of state, event and time, with no I/O and no clock of their own."""

@@ -1,0 +1,1 @@
+"""Downloader middlewares. Each also works without the add-on."""

@@ -1,0 +1,1 @@
+"""Item pipelines, for any item type."""
