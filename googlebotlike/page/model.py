@@ -35,7 +35,11 @@ class Analysis(Struct, array_like=True):
     googlebot_directives: Directives = Directives()  # what Googlebot's own token would get
     canonical: str | None = None
     refresh: Refresh | None = None
-    digest: int = 0  # of the title and text without clocks, tokens and counters
+    digest: int = 0  # of the exact title and text
     sketch: bytes = b""  # for estimating how much two texts overlap
     media: int = 0  # images, videos, frames and the like in the main content
     shell: bool = False  # next to no content, and scripts that would supply it
+
+
+class PageTooComplex(ValueError):
+    """The page is past a stated limit, which the message names."""

@@ -1,0 +1,115 @@
+"""A page's links, each weighted by the chance that a reasonable surfer follows it."""
+
+import re
+from functools import lru_cache
+
+from selectolax.lexbor import LexborNode
+
+from googlebotlike.page.model import Link
+from googlebotlike.urls import BadUrl, OtherScheme, Target, locate
+
+MAX_LINKS = 100_000
+
+_OUTSIDE_CONTENT = 0.2
+_LAST_POSITION = 0.5  # the weight falls from 1 for the first link to this for the last
+_PROMINENT = 2.0
+_RELEVANT = 1.5
+_WORDLESS = 0.5
+_LEGAL = 0.1
+
+_PROMINENT_TAGS = frozenset({"h1", "h2", "h3", "h4", "strong", "b", "big", "button"})
+_UNFOLLOWED = re.compile(r"(?<![^\s,])(?:nofollow|ugc|sponsored)(?![^\s,])", re.I)
+_WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d_]{4,}")
+_LEGAL_WORDS = re.compile(
+    r"""\b(?: terms\ (?:of|and|&) | terms$ | privacy | cookie\ (?:policy|settings|preferences) | legal$
+    | legal\ notice | disclaimer | copyright | imprint | impressum | datenschutz | agb\b | mentions\ légales
+    | confidentialité | aviso\ legal | privacidad | termos\ de | конфиденциальност
+    ) | 利用規約 | プライバシー | 隐私 | 隱私 | 이용약관 | 개인정보""",
+    re.VERBOSE,
+)
+_CACHED_LENGTH = 300  # longer strings are not cached, so the caches stay small
+_ANCHOR_LENGTH = 100
+
+
+def weigh_links(
+    anchors: list[LexborNode], in_content: set[int], url: str, base: str, topic: str
+) -> tuple[list[Link], int]:
+    """The first MAX_LINKS distinct links that may be followed, and the number of bad ones."""
+    directory = base[: base.partition("?")[0].rindex("/") + 1]
+    topic_words = _anchor_appeal(topic[: 2 * _ANCHOR_LENGTH].lower())[1]
+    own_key = locate(url).key
+    links: dict[int, Link] = {}
+    bad = 0
+    position, step = 1.0, (1 - _LAST_POSITION) / (len(anchors) or 1)
+    for anchor in anchors:
+        position -= step
+        attributes = anchor.attributes
+        if "href" not in attributes or ((rel := attributes.get("rel")) and _UNFOLLOWED.search(rel)):
+            continue
+        href = (attributes["href"] or "").partition("#")[0]
+        if len(href) + len(base) > _CACHED_LENGTH:
+            target = _resolve.__wrapped__(href, base)
+        else:
+            # Only a reference with no path of its own depends on more than the directory.
+            target = _resolve(
+                href,
+                directory
+                if href[:1] > " " and href[0] != "?" and href[-1] != ":" and ":?" not in href
+                else base,
+            )
+        if isinstance(target, int):
+            bad += target
+            continue
+        key = target.key
+        if key == own_key:
+            continue
+        weight, words = _anchor_appeal((anchor.text() or _image_text(anchor))[:_ANCHOR_LENGTH])
+        weight *= position
+        if not topic_words.isdisjoint(words):
+            weight *= _RELEVANT
+        if anchor.mem_id not in in_content:
+            weight *= _OUTSIDE_CONTENT
+        elif _is_prominent(anchor):
+            weight *= _PROMINENT
+        if link := links.get(key):
+            link.weight = max(link.weight, weight)  # so that repeating a link buys nothing
+        elif len(links) < MAX_LINKS:
+            links[key] = Link(target.url, target.host, key, weight)
+        else:
+            break
+    total = sum([link.weight for link in links.values()])
+    for link in links.values():
+        link.weight /= total
+    return list(links.values()), bad
+
+
+@lru_cache(maxsize=1 << 15)
+def _resolve(href: str, base: str) -> Target | int:
+    """The link's target or, if it has none, what it adds to the count of bad links."""
+    try:
+        return locate(href, base)
+    except OtherScheme:
+        return 0
+    except BadUrl:
+        return 1
+
+
+@lru_cache(maxsize=1 << 14)
+def _anchor_appeal(text: str) -> tuple[float, frozenset[str]]:
+    """How much an anchor text invites a click, and its words."""
+    text = text.strip().lower()
+    words = frozenset(_WORD.findall(text))
+    if len(words) <= 4 and _LEGAL_WORDS.search(text):
+        return _LEGAL, words
+    return (1.0 if words else _WORDLESS), words
+
+
+def _image_text(anchor: LexborNode) -> str:
+    return (anchor.first_child or anchor).attributes.get("alt") or ""
+
+
+def _is_prominent(anchor: LexborNode) -> bool:
+    parent, child = anchor.parent, anchor.first_child
+    return (parent is not None and parent.tag in _PROMINENT_TAGS) or (
+        child is not None and child.tag in _PROMINENT_TAGS
+    )
