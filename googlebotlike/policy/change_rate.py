@@ -17,7 +17,7 @@ RECENT = 20.0
 LASTING = 250.0
 
 # A strength is the number of changes that a page or directory must show to count as much as its prior.
-DIRECTORY_STRENGTHS = (10.0, 1.0, 100.0, 1e6)
+DIRECTORY_STRENGTHS = (10.0, 1.0, 100.0, 1000.0, 1e6)
 PAGE_STRENGTHS = (1.0, 0.03, 0.1, 0.3, 3.0, 10.0, 1e6)
 
 MAX_DIRECTORIES = 300
@@ -54,6 +54,9 @@ class Pool(Tally, array_like=True):
 class PageEvidence(Struct, array_like=True):
     lasting: Tally = field(default_factory=Tally)
     recent: Tally = field(default_factory=Tally)
+    # The directory's tally when the next visit was planned, with time in changes of the host's average page.
+    # Forecasts made from later news of the same bulk edit would look good, yet be of no use for planning.
+    neighbours: Tally = field(default_factory=Tally)
 
     def rates(self, prior: float) -> list[float]:
         """The page's rate according to each candidate."""
@@ -74,16 +77,19 @@ class HostEvidence(Struct):
     def average_rate(self) -> float:
         return self.whole.rate(prior=1.0, strength=1.0)
 
-    def rate(self, page: PageEvidence, directory: str) -> float:
+    def forecast(self, page: PageEvidence, directory: str) -> float:
+        """The page's rate until its next visit, which will put the forecast to the test."""
+        average = self.average_rate()
         pool = self.directories.get(_key(directory)) or Pool()
-        prior = pool.rate(self.average_rate(), DIRECTORY_STRENGTHS[_best(self.directory_losses)])
+        page.neighbours = Tally(pool.changes, pool.watched * average)
+        prior = average * page.neighbours.rate(1.0, DIRECTORY_STRENGTHS[_best(self.directory_losses)])
         is_recent, strength = divmod(_best(self.page_losses), len(PAGE_STRENGTHS))
         return (page.recent if is_recent else page.lasting).rate(prior, PAGE_STRENGTHS[strength])
 
     def learn(self, page: PageEvidence, directory: str, changed: bool, elapsed: float, now: float) -> None:
         pool = self._pool(directory)
         average = self.average_rate()
-        directory_rates = [pool.rate(average, strength) for strength in DIRECTORY_STRENGTHS]
+        directory_rates = [average * page.neighbours.rate(1.0, strength) for strength in DIRECTORY_STRENGTHS]
         page_rates = page.rates(directory_rates[_best(self.directory_losses)])
 
         kept = self.whole.pool(changed, elapsed, now)

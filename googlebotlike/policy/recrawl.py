@@ -105,7 +105,7 @@ def plan_visit(
         host.evidence.learn(history.evidence, directory, changed, elapsed / unit, now / unit)
         history.quiet, history.streak = (0.0, history.streak + 1) if changed else (history.quiet + elapsed, 0)
 
-    rate = host.evidence.rate(history.evidence, directory)
+    rate = host.evidence.forecast(history.evidence, directory)
     importance = min(max(importance, 1 / MAX_IMPORTANCE), MAX_IMPORTANCE)
     weight = sqrt(importance * rate / host.evidence.average_rate())
     host.demand.withdraw(history.claim, history.planned)

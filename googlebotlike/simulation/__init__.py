@@ -1,0 +1,1 @@
+"""Replays traces of page changes through recrawl policies."""
