@@ -20,8 +20,12 @@ ROBOTS_MAX_BYTES = 500 * 1024
 _LINE_END = re.compile(r"\r\n|\r|\n")
 # Like Google, forgive common misspellings and a missing colon.
 _DIRECTIVE = re.compile(
-    r"""(?: (?P<agent> user[-_\ ]?agent ) | (?P<allow> allow ) | (?P<disallow> diss?all?ow | diasllow | disallaw )
-          | (?P<delay> crawl[-_\ ]?delay ) | (?P<sitemap> site-?maps? ) ) (?: \s*: | \s | $ )""",
+    r"""(?: (?P<agent> user[-_\ ]?agent )
+          | (?P<allow> allow )
+          | (?P<disallow> diss?all?ow | diasllow | disallaw )
+          | (?P<delay> crawl[-_\ ]?delay )
+          | (?P<sitemap> site-?maps? ) )
+        (?: \s*: | \s | $ )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _TOKEN = re.compile(r"\*(?!\S)|[\w-]+(?:\.[a-z][\w-]*)*", re.ASCII)

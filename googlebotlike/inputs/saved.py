@@ -2,8 +2,9 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from w3lib.encoding import read_bom
@@ -13,7 +14,7 @@ from googlebotlike.errors import UserError
 MAX_LINE = 100_000
 SEPARATORS = "\t;,|"
 
-_FILLER = re.compile(r'[\s,;|"]*|"?sep=."?\s*', re.IGNORECASE)
+_END = "\0"  # read_lines lets none through
 
 
 class Row(NamedTuple):
@@ -22,6 +23,11 @@ class Row(NamedTuple):
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def is_comment(self) -> bool:
+        # A lone "#" can also head a column of row numbers.
+        return self.cells[0].startswith("#") and (self.cells[0] != "#" or not any(self.cells[1:]))
 
 
 def read_lines(path: str) -> Iterator[str]:
@@ -41,23 +47,32 @@ def read_lines(path: str) -> Iterator[str]:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
 
 
-def is_filler(line: str) -> bool:
-    """An empty line, an empty row, a comment, or a spreadsheet's note of its separator."""
-    return bool(_FILLER.fullmatch(line)) or line.lstrip(' \t"').startswith("#")
-
-
 def read_rows(path: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
     """Every row that has something in it."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    # An open quotation mark swallows the rest of the file in silence, and with it the end mark.
+    reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
     number = 1
-    try:
+    with suppress(csv.Error):
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            if any(cells):
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                break
+            if any(cells := [cell.strip() for cell in cells]):
                 yield Row(number, cells)
             number = reader.line_num + 1
-    except csv.Error:
-        raise fault(path, number, "a quotation mark is never closed") from None
+    raise fault(path, number, "a quotation mark is never closed")
+
+
+def trial_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """The rows, without comments, that a guess at the separator gives, as far as it works."""
+    with suppress(UserError):
+        yield from (row for row in read_rows("", lines, separator) if not row.is_comment)
+
+
+def check_width(row: Row, header: list[str], separator: str) -> None:
+    if header and any(row.cells[len(header) :]):
+        raise UserError(f"more cells than headings; put quotes around a value with {separator!r} in it")
 
 
 def fault(path: str, number: int, problem: object) -> UserError:

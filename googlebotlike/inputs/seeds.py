@@ -2,16 +2,30 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
+from typing import NamedTuple
 
 from ada_url import URL
 
 from googlebotlike.errors import UserError
-from googlebotlike.inputs.saved import SEPARATORS, Row, fault, is_filler, read_lines, read_rows, shown
+from googlebotlike.inputs.saved import (
+    SEPARATORS,
+    Row,
+    check_width,
+    fault,
+    read_lines,
+    read_rows,
+    shown,
+    trial_rows,
+)
 from googlebotlike.urls import MAX_URL_LENGTH, BadUrl, locate
 
 _HEAD_LINES = 1000
-_WRAPPED = re.compile(r"""["'“”„‘’«<`]+(.*?)["'“”‘’»>`]+[,;]?""")
+_TRIAL_ROWS = 100
+_MAX_TITLE_LINES = 20
+_ONE_A_LINE = "several URLs are on one line; give one a line"
+_QUOTES = "\"'`“”„‘’«»<>"
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/|https?[:/]", re.IGNORECASE)
@@ -23,7 +37,17 @@ _BARE = re.compile(
         (?::\d+)? (?:[/?#].*)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_HOST = re.compile(r"[\w.:\[\]-]+")  # WHATWG also lets commas and quotes into a host
 _URL_HEADING = re.compile(r"(?:\w+[ _-])?(?:ur[li]|address|link|loc|page|(?:web)?site|seed)s?", re.IGNORECASE)
+
+
+_SECOND_URL = re.compile(r"[^?]*[,;|]https?://", re.IGNORECASE)
+
+
+class _Table(NamedTuple):
+    separator: str
+    column: int
+    header: list[str]  # empty if there is none
 
 
 def seed_url(typed: str) -> str:
@@ -37,12 +61,12 @@ def seed_url(typed: str) -> str:
         raise UserError(f"{shown(text)} is not a URL such as https://example.org/")
     if len(text.split()) > 1:
         raise UserError(f"{shown(text)} has a space in it; give one URL, and write a space in it as %20")
-    try:
-        locate(text)
-    except BadUrl:
-        limit = f" of at most {MAX_URL_LENGTH} characters" if len(text) > MAX_URL_LENGTH / 9 else ""
-        raise UserError(f"{shown(text)} is not a valid http or https URL{limit}") from None
-    return URL(text).href
+    if len(text) > MAX_URL_LENGTH:
+        raise UserError(f"{shown(text)}... is longer than {MAX_URL_LENGTH} characters")
+    with suppress(BadUrl):
+        if _HOST.fullmatch(locate(text).host):
+            return URL(text).href
+    raise UserError(f"{shown(text)} is not a valid http or https URL")
 
 
 def looks_like_url(typed: str) -> bool:
@@ -53,72 +77,104 @@ def looks_like_url(typed: str) -> bool:
 
 def _unwrapped(typed: str) -> str:
     text = _BULLET.sub("", typed.translate(_INVISIBLE).strip())
-    wrapped = _WRAPPED.fullmatch(text)
-    return wrapped[1].strip() if wrapped else text
+    return text.strip(f"{_QUOTES} ") if text.startswith(tuple(_QUOTES)) else text
 
 
 def read_seeds(path: str) -> Iterator[str]:
     """The URLs of a list or of a table's URL column, as the file is read."""
-    lines = ("\n" if is_filler(line) else line for line in read_lines(path))
-    head = []
-    for line in lines:  # comments count for nothing, however many they are
-        head.append(line)
-        if line != "\n":
-            break
-    head += islice(lines, _HEAD_LINES)
-    separator, column = _table_layout(path, head) or ("", 0)
+    lines = read_lines(path)
+    head = list(islice(lines, _HEAD_LINES))
+    table = _find_table(path, head)
     lines = chain(head, lines)
-    rows = read_rows(path, lines, separator) if separator else _plain_rows(lines)
-    headings: list[Row] = []
+    rows = read_rows(path, lines, table.separator) if table else _plain_rows(lines)
+    column = table.column if table else 0
+    titles: list[Row] = []
     started = False
     for row in rows:
         cell = row.cell(column)
+        if row.is_comment:
+            continue
         if not started and not looks_like_url(cell):
-            headings = [*headings[-9:], row]
-        elif cell and not any(row.cells == heading.cells for heading in headings):
+            titles.append(row)
+            if len(titles) > _MAX_TITLE_LINES:
+                break
+        elif (cell or len(row.cells) <= column) and not any(row.cells == title.cells for title in titles):
             started = True
             try:
+                if not cell:
+                    raise UserError("the row ends before the URL column")
+                if table:
+                    check_width(row, table.header, table.separator)
+                elif _SECOND_URL.match(cell):
+                    raise UserError(_ONE_A_LINE)
                 yield seed_url(cell)
             except UserError as error:
                 raise fault(path, row.number, error) from None
+    if titles and not started:
+        raise fault(path, titles[0].number, "expected URLs such as https://example.org/, one a line")
     if not started:
-        if headings:
-            raise fault(path, headings[0].number, "found no URL such as https://example.org/ here or below")
         raise UserError(f"{path} has no URLs; give one a line")
 
 
 def _plain_rows(lines: Iterator[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if text := re.split(r"\s#", line)[0].strip().rstrip(",;"):
+        if text := _unwrapped(_without_remark(line).rstrip(SEPARATORS)):
             yield Row(number, [text])
 
 
-def _table_layout(path: str, head: list[str]) -> tuple[str, int] | None:
-    """The separator and the URL column, or None for a plain list, whose URLs may hold separators."""
-    doubtful = None
+def _without_remark(line: str) -> str:
+    return re.split(r"\s#", line)[0].strip(" \r\n")
+
+
+def _find_table(path: str, head: list[str]) -> _Table | None:
+    """None for a plain list, whose URLs may have separators in them."""
+    headless: dict[str, list[Row]] = {}
+    is_headed_list = False
     for separator in SEPARATORS:
-        rows = list(read_rows(path, head, separator))
+        rows = list(islice(trial_rows(head, separator), _TRIAL_ROWS))
         start = next((at for at, row in enumerate(rows) if any(map(looks_like_url, row.cells))), None)
-        if start is None or len(rows[start].cells) == 1:
+        if start is None:
             continue
-        first = rows[start]
-        header = rows[start - 1].cells if start and len(rows[start - 1].cells) >= len(first.cells) else []
-        column = _url_column(header, first)
-        line = head[first.number - 1]
-        if header or not _SCHEME.match(line) or separator == "\t" or f"{separator} " in line:
-            return separator, column
-        if len(rows) > start + 1 and all(any(row.cells[1:]) for row in rows[start:]):
-            doubtful = separator, first.number
-    if doubtful:
-        separator, number = doubtful
-        advice = f"put a header above, such as 'url{separator}note', or quotes around each URL"
-        raise fault(path, number, f"{separator!r} may be part of each URL or may end it; {advice}")
+        above, rows = rows[start - 1].cells if start else [], rows[start:]
+        named = any(map(_URL_HEADING.fullmatch, above))
+        if len(above) > 1 and (named or _widths(rows) == {len(above)}):
+            return _Table(separator, _url_column(above, rows), above)
+        is_headed_list |= named
+        if separator in _without_remark(head[rows[0].number - 1]):
+            headless[separator] = rows
+    return None if is_headed_list else _headless_table(path, head, headless)
+
+
+def _headless_table(path: str, head: list[str], trials: dict[str, list[Row]]) -> _Table | None:
+    trials = {separator: rows for separator, rows in trials.items() if sum(map(bool, rows[0].cells)) > 1}
+    for separator, rows in trials.items():
+        if _is_cut_cleanly(head[rows[0].number - 1], rows[0], separator):
+            if sum(map(looks_like_url, rows[0].cells)) > 1:
+                raise fault(path, rows[0].number, f"{_ONE_A_LINE}, or head their column 'url'")
+            return _Table(separator, _url_column([], rows), [])
+    for separator, rows in trials.items():
+        if len(rows) > 1 and len(_widths(rows)) == 1:
+            advice = f"put a header above: 'url', or such as 'url{separator}note'"
+            raise fault(path, rows[0].number, f"{separator!r} may be part of each URL or end it; {advice}")
     return None
 
 
-def _url_column(header: list[str], first: Row) -> int:
-    def merit(column: int) -> tuple[bool, bool]:
-        named = bool(header and _URL_HEADING.fullmatch(header[column]))
-        return named, "://" in first.cells[column]
+def _widths(rows: list[Row]) -> set[int]:
+    return {len(row.cells) for row in rows}
 
-    return max((column for column, cell in enumerate(first.cells) if looks_like_url(cell)), key=merit)
+
+def _is_cut_cleanly(line: str, row: Row, separator: str) -> bool:
+    """Whether the first separator on a line cannot be part of a URL."""
+    if separator == "\t" or f"{separator} " in line or line.startswith('"'):
+        return True
+    only_host = "/" not in row.cells[0].split("://")[-1] and "@" not in line
+    return only_host or not looks_like_url(row.cells[0])
+
+
+def _url_column(header: list[str], rows: list[Row]) -> int:
+    def merit(column: int) -> tuple[bool, bool, int]:
+        urls = [row.cell(column) for row in rows if looks_like_url(row.cell(column))]
+        named = any(map(_URL_HEADING.fullmatch, header[column : column + 1]))
+        return bool(urls), named, sum("://" in url for url in urls)
+
+    return max(range(max(len(header), len(rows[0].cells))), key=merit)

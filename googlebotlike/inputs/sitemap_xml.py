@@ -14,6 +14,7 @@ from xml.parsers import expat
 
 MAX_DEPTH = 64
 MAX_NAMES = 1000
+MAX_VALUE = 100_000
 MAX_TOKEN_BYTES = 4 * 1024 * 1024
 
 _ENTRY_BY_ROOT = {
@@ -38,6 +39,7 @@ class Listed(NamedTuple):
     address: str
     date: str = ""
     is_sitemap: bool = False
+    in_text: bool = False
 
 
 class XmlListing:
@@ -91,9 +93,11 @@ class XmlListing:
         return ready
 
     def _check_size(self, fed: int) -> None:
-        """The parser keeps every name it has met, and an unfinished tag or comment."""
+        """Every name met so far stays in memory, and so does an unfinished value, tag or comment."""
         if len(self._names) > MAX_NAMES:
             raise Unreadable(f"the XML uses over {MAX_NAMES:,} different names")
+        if sum(map(len, self._text)) > MAX_VALUE:
+            raise Unreadable(f"a value is over {MAX_VALUE:,} characters long")
         # The index is -1 while the parser puts off a long token.
         self._parsed = max(self._parsed, self._parser.CurrentByteIndex)
         if fed - self._parsed > MAX_TOKEN_BYTES:

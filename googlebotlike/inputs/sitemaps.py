@@ -11,7 +11,7 @@ from email.utils import parsedate_to_datetime
 from itertools import chain
 
 import msgspec
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_body_declared_encoding, read_bom
 
 from googlebotlike.inputs.sitemap_xml import Listed, Unreadable, XmlListing
 from googlebotlike.urls import MAX_URL_LENGTH, BadUrl, locate, redact
@@ -22,7 +22,8 @@ MAX_PROBLEMS = 10
 
 _PIECE = 64 * 1024
 _HTML = re.compile(r"<(?:!doctype\s+html|html|head|body)\b", re.IGNORECASE)
-_ABSOLUTE = re.compile(r"https?://", re.IGNORECASE)
+_IN_XML = re.compile(r"https?://|/", re.IGNORECASE)
+_IN_TEXT = re.compile(r"https?://\S+$", re.IGNORECASE)
 _DAMAGED = re.compile(r"[\ufffd\t\r\n]")
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 _YEAR_FIRST = re.compile(r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
@@ -83,7 +84,7 @@ def _collect(sitemap: Sitemap, listed: Iterator[Listed], base: str) -> None:
 
 def _entry(item: Listed, base: str) -> Entry:
     # "example.org/a" would resolve too, but to a page that nobody meant.
-    if not (_ABSOLUTE.match(item.address) or item.address.startswith("/")):
+    if not (_IN_TEXT if item.in_text else _IN_XML).match(item.address):
         raise BadUrl(f"{redact(item.address[:MAX_URL_LENGTH])[:200]!r} is not a full http or https URL")
     target = locate(item.address, base)
     if _DAMAGED.search(item.address):
@@ -116,8 +117,7 @@ def _lines(pieces: Iterator[str]) -> Iterator[Listed]:
         *lines, rest = (rest + piece).replace("\r", "\n").split("\n")
         for line in filter(None, map(str.strip, lines)):
             if not line.startswith("#"):
-                # Quoting keeps a path, or a URL with words after it, from passing as a URL.
-                yield Listed(line if _ABSOLUTE.match(line) and " " not in line else f"<{line}>")
+                yield Listed(line, in_text=True)
         if len(rest) > _PIECE:
             raise Unreadable("a line is far too long for a URL")
 
@@ -125,7 +125,8 @@ def _lines(pieces: Iterator[str]) -> Iterator[Listed]:
 def _text(body: bytes) -> Iterator[str]:
     pieces = _bytes(body)
     first = next(pieces, b"")
-    decoder = codecs.getincrementaldecoder(html_to_unicode(None, first)[0])("replace")
+    encoding = read_bom(first)[0] or html_body_declared_encoding(first) or "utf-8"
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
     yield decoder.decode(first).lstrip("\ufeff")
     yield from map(decoder.decode, pieces)
     yield decoder.decode(b"", final=True)

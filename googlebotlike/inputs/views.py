@@ -4,9 +4,19 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
+from urllib.parse import quote
 
 from googlebotlike.errors import UserError
-from googlebotlike.inputs.saved import SEPARATORS, Row, fault, read_lines, read_rows, shown
+from googlebotlike.inputs.saved import (
+    SEPARATORS,
+    Row,
+    check_width,
+    fault,
+    read_lines,
+    read_rows,
+    shown,
+    trial_rows,
+)
 from googlebotlike.inputs.seeds import looks_like_url, seed_url
 from googlebotlike.urls import Target, locate, origin_of
 
@@ -22,12 +32,15 @@ _COUNT_HEADINGS = [
         "|páginas vistas|visualizaciones|visualizações|visualizzazioni|weergaven|paginaweergaven|wyświetlenia"
         "|odsłony|visningar|görüntüleme|просмотры|表示回数|조회수|浏览次数|瀏覽",
         "unique page views|(nb )?visits|sessions|(unique )?visitors|(active |total )?users|count",
+        ".+ (clicks|views)",  # such as "Last 28 days Clicks"
     )
 ]
 _HOST_HEADING = re.compile(r"host[ _]?(name)?")
 # Counts are whole, so a mark before exactly three digits groups thousands.
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,\s'’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
 _PLAIN = re.compile(r"\+?\d+(?:[.,]\d+)?(?:e\+?\d\d?)?", re.IGNORECASE)
+_SPACE = re.compile(r"\s")
+_RELATIVE_PATH = re.compile(r"[\w%-]{2,}/\S*")
 _NOTHING = ("", "-", "–", "—", "n/a", "na", "null")
 
 
@@ -59,7 +72,7 @@ def read_views(path: str, site: str | None = None) -> dict[Target, float]:
     origin = origin_of(locate(seed_url(site)).url) if site else None
     lines = read_lines(path)
     head = list(islice(lines, _HEAD_LINES))
-    layout = max((_layout(path, head, separator) for separator in SEPARATORS), key=_Layout.fit)
+    layout = max((_layout(head, separator) for separator in SEPARATORS), key=_Layout.fit)
     if not layout.sample:
         raise UserError(f"{path} has no rows with a URL or path and a number; export the table of pages")
     page_column, count_column = _page_column(layout), _count_column(path, layout)
@@ -68,6 +81,8 @@ def read_views(path: str, site: str | None = None) -> dict[Target, float]:
     views: dict[Target, float] = {}
     for row in _one_table(read_rows(path, chain(head, lines), layout.separator), layout.header):
         if not _is_page(page := row.cell(page_column)):
+            if _RELATIVE_PATH.fullmatch(page):
+                raise fault(path, row.number, f"{shown(page)} is not a URL; start a path with '/'")
             continue
         if page.startswith("/"):
             base = _base(row.cell(host_columns[0]) if host_columns else "", origin)
@@ -75,7 +90,7 @@ def read_views(path: str, site: str | None = None) -> dict[Target, float]:
                 raise NeedsSite(f"{path} gives paths such as {shown(page)}; name their site with --site")
             page = base + page
         try:
-            target = locate(seed_url(page.replace(" ", "%20")))
+            target = locate(seed_url(_SPACE.sub(lambda space: quote(space[0]), page)))
             count = _count(row, count_column, layout)
         except UserError as error:
             raise fault(path, row.number, error) from None
@@ -84,19 +99,23 @@ def read_views(path: str, site: str | None = None) -> dict[Target, float]:
     return views
 
 
-def _layout(path: str, head: list[str], separator: str) -> _Layout:
+def _layout(head: list[str], separator: str) -> _Layout:
     header: list[str] = []
     sample: list[Row] = []
-    for row in read_rows(path, head, separator):
-        if _is_comment(row):
-            continue
-        if _is_record(row):
-            sample.append(row)
-            if len(sample) == _SAMPLE_ROWS:
+    others = 0
+    for row in trial_rows(head, separator):
+        if _is_header(row):
+            if sample:
                 break
-        elif not sample and _is_header(row):
-            header = _headings(row)
-    return _Layout(header, sample, separator)
+            header, others = _headings(row), 0
+        elif not _is_record(row):
+            others += 1
+        elif len(sample) < _SAMPLE_ROWS:
+            sample.append(row)
+        else:
+            break
+    # In a table of queries or titles, a few look like addresses.
+    return _Layout(header, sample if len(sample) * 5 > others else [], separator)
 
 
 def _one_table(rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
@@ -104,7 +123,7 @@ def _one_table(rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
     inside = not header
     after_comment = False
     for row in rows:
-        if _is_comment(row):
+        if row.is_comment:
             after_comment = True
             continue
         if (after_comment or not inside) and _is_header(row):
@@ -112,11 +131,6 @@ def _one_table(rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
         elif inside:
             yield row
         after_comment = False
-
-
-def _is_comment(row: Row) -> bool:
-    # A lone "#" can also head a column of row numbers.
-    return row.cells[0].startswith("#") and (row.cells[0] != "#" or not any(row.cells[1:]))
 
 
 def _is_record(row: Row) -> bool:
@@ -163,10 +177,7 @@ def _base(host: str, origin: str | None) -> str | None:
 
 
 def _count(row: Row, column: int, layout: _Layout) -> float:
-    if layout.header and any(row.cells[len(layout.header) :]):
-        raise UserError(
-            f"more cells than headings; put quotes around a value with {layout.separator!r} in it"
-        )
+    check_width(row, layout.header, layout.separator)
     cell = row.cell(column)
     count = 0.0 if cell.lower() in _NOTHING else _number(cell)
     if count is None:

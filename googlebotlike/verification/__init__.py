@@ -1,0 +1,1 @@
+"""Tells whether a visitor is really Google."""
