@@ -121,20 +121,21 @@ class Rules:
     def allows(self, url: str) -> bool:
         if not self._refused.match(url):
             return True
-        return self._allowed.match(url) and self._winner(url).line.kind == "allow"
+        return self._allowed.match(url) and _winner(url, [self._allowed, self._refused]).kind == "allow"
 
     def deciding_line(self, url: str) -> str | None:
         """Such as "line 7: Disallow: /private". None if no rule matches, and so the URL is allowed."""
-        if not (self._refused.match(url) or self._allowed.match(url)):
+        matching = [patterns for patterns in (self._allowed, self._refused) if patterns.match(url)]
+        if not matching:
             return None
-        number, kind, value = self._winner(url).line
+        number, kind, value = _winner(url, matching)
         shown = value if value.isprintable() else _encoded(value)
         return f"line {number}: {kind.title()}: {shown[:200]}"
 
-    def _winner(self, url: str) -> _Rule:
-        """The longest rule that matches. Allow comes first, so it wins a tie."""
-        matches = (patterns.first(url) for patterns in (self._allowed, self._refused) if patterns.match(url))
-        return max(matches, key=lambda rule: len(rule.pattern))
+
+def _winner(url: str, matching: list[_Patterns]) -> _Line:
+    """The longest rule that matches. Allow is listed first, so it wins a tie."""
+    return max((patterns.first(url) for patterns in matching), key=lambda rule: len(rule.pattern)).line
 
 
 def _lines(text: str) -> Iterator[_Line]:

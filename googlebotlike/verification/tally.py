@@ -72,7 +72,10 @@ def _count(db: sqlite3.Connection, hits: Iterator[Hit]) -> None:
 
 
 async def _check_all(db: sqlite3.Connection, check: Check) -> None:
-    rows = db.execute("SELECT address, claim, sum(count) FROM hits GROUP BY 1, 2 ORDER BY 1, 2")
+    # The order mixes networks, so that one with broken DNS does not look like a dead DNS server.
+    rows = db.execute(
+        "SELECT address, claim, sum(count) FROM hits GROUP BY 1, 2 ORDER BY substr(address, -2), 1"
+    )
     waiting = ((client, list(claims)) for client, claims in groupby(rows, itemgetter(0)))
 
     async def work() -> None:
