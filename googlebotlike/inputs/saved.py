@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -14,6 +15,7 @@ from googlebotlike.errors import UserError
 MAX_LINE = 100_000
 SEPARATORS = "\t;,|"
 
+_CODE_FENCE = re.compile(r"```\w*\s*")  # left by pasting from a chat or a wiki
 _END = "\0"  # read_lines lets none through
 
 
@@ -42,7 +44,8 @@ def read_lines(path: str) -> Iterator[str]:
                     raise fault(path, number, f"the line is over {MAX_LINE:,} characters long")
                 if "\0" in line:
                     raise fault(path, number, "this is not UTF-8 text; save the file as UTF-8")
-                yield line.lstrip("\ufeff").replace("\x1a", "")
+                line = line.lstrip("\ufeff").replace("\x1a", "")
+                yield "\n" if _CODE_FENCE.fullmatch(line) else line
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
 

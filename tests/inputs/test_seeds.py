@@ -72,6 +72,7 @@ def test_a_refusal_never_shows_a_password(typed):
         f"url,note\n{A}\n{B},shop\n",
         f'sep=;\nName;Source;URL\n"Home;\nsweet";{B};{A}\nnone;;\nName;Source;URL\nShop;{A};{B}\n',
         f"Titel,Adresse\nHome,{A}\nShop,{B}\n",
+        f"```csv\nname,url\nHome,{A}\nShop,{B}\n```\n",
         f"1,{A}\n2,{B}\n",
         f"{A}\tHome\n{B}\tShop\n",
         f"{A}, Home\n{B}, Shop\n",
