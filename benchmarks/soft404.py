@@ -1,6 +1,6 @@
 """Precision and recall of the soft-404 policy, beside a plain probe-and-compare baseline.
 
-python benchmarks/soft404.py [--mistakes]
+python benchmarks/soft404.py [--mistakes] [--quick]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -69,7 +70,7 @@ class Baseline:
         tree = LexborHTMLParser(body)
         tree.strip_tags(["script", "style"])
         words = tree.text(separator=" ").split()
-        return None, set(zip(words, words[1:], strict=False))
+        return None, set(pairwise(words))
 
 
 def fetch(serve: Serve, url: str) -> Answer:
@@ -79,10 +80,10 @@ def fetch(serve: Serve, url: str) -> Answer:
     return Answer(status, location=locate(headers["Location"], url).url if "Location" in headers else None)
 
 
-def score_variations(show_mistakes: bool) -> bool:
+def score_variations(show_mistakes: bool, step: int) -> bool:
     counts: dict[str, dict[type, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     largest = most_probes = 0
-    for site in sites():
+    for site in sites(sorted(DATA.iterdir())[::step]):
         paths = random.Random(site.name + site.variation).sample(list(site.is_missing), len(site.is_missing))
         for kind in (Baseline, Policy):
             detector, count = kind(site.serve), Counter(hosts=1)
@@ -98,9 +99,7 @@ def score_variations(show_mistakes: bool) -> bool:
         largest = max(largest, len(msgspec.json.encode(detector.known)))
         most_probes = max(most_probes, detector.probes)
     totals = {kind: sum((row[kind] for row in counts.values()), Counter()) for kind in (Policy, Baseline)}
-    print(
-        "| Variation | Missing | Real | Found | False alarms | Probes a host | Baseline found | False alarms |"
-    )
+    print("| Variation | Missing | Real | Found | False alarms | Probes a host | Baseline found | False |")
     print("|---" * 8 + "|")
     for name, row in [*counts.items(), ("all", totals)]:
         ours, plain = row[Policy], row[Baseline]
@@ -156,11 +155,16 @@ def score_real_pages() -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mistakes", action="store_true", help="list each URL that the policy gets wrong")
+    parser.add_argument("--quick", action="store_true", help="every fourth site, and no manuals")
     args = parser.parse_args()
     if not DATA.is_dir():
         print(f"Skipped: {DATA} is absent")
         return 0
-    return 0 if all([score_variations(args.mistakes), score_real_pages()]) else 1
+    return (
+        0
+        if all([score_variations(args.mistakes, 4 if args.quick else 1), args.quick or score_real_pages()])
+        else 1
+    )
 
 
 if __name__ == "__main__":

@@ -72,6 +72,9 @@ class Source:
         texts = {entry["path"]: (directory / entry["file"]).read_text() for entry in entries}
         self.pages = {entry["path"]: texts[entry["path"]] for entry in entries if entry["label"] == "ok"}
         [self.not_found] = [texts[entry["path"]] for entry in entries if entry["label"] != "ok"]
+        home = LexborHTMLParser(self.pages["/"])
+        home.strip_tags(["script", "style", "noscript", "nav", "header", "footer"])
+        self.has_home_text = bool(home.body.text(strip=True))
         self._with_slot, self._only_slot = self._cut(keep_message=True), self._cut(keep_message=False)
         self.pages |= {path: self.dressed(title, content) for path, title, content in LOOKALIKES}
 
@@ -82,7 +85,7 @@ class Source:
         return self._only_slot.replace("@TITLE@", title).replace("@CONTENT@", f"<h1>{title}</h1>{content}")
 
     def _cut(self, keep_message: bool) -> str:
-        """Mark the place of the message, which is the text that no real page has."""
+        """Mark the place of the message, which is the heading and the text that no real page has."""
         elsewhere = {
             node.text().strip()
             for page in self.pages.values()
@@ -95,10 +98,10 @@ class Source:
             for node in (tree.css_first("main") or tree.body).traverse(include_text=True)
             if node.is_text_node
             and node.parent.tag not in ("script", "style")
-            and node.text().strip() not in elsewhere
+            and (node.text().strip() not in elsewhere or node.parent.tag == "h1")
         ]
-        block = max(message, key=lambda node: len(node.text().strip())).parent
-        while block.tag in ("a", "span", "strong", "em", "b"):
+        block = max(message, key=lambda node: len(node.text().strip()))
+        while block.parent.tag in ("a", "span", "strong", "em", "b", "p", "h1", "h2", "h3"):
             block = block.parent
         block.insert_after("@CONTENT@")
         if not keep_message:
@@ -121,8 +124,8 @@ def honest(path: str) -> Response:
     return 404, {"Content-Type": "text/plain"}, b"Not found"
 
 
-def sites(data: Path = DATA) -> Iterator[Site]:
-    for directory in sorted(data.iterdir()):
+def sites(directories: list[Path]) -> Iterator[Site]:
+    for directory in directories:
         for variation, serve, labels in _variations(Source(directory), random.Random(directory.name)):
             yield Site(directory.name, variation, serve, labels)
 
@@ -167,6 +170,9 @@ def _variations(source: Source, rng: random.Random) -> Iterator[tuple[str, Serve
 
         return serve
 
+    def wiki(path: str) -> Response:
+        return not_found(everything)(path) if path.startswith("/wiki/") else honest(path)
+
     def echo_in_title(path: str) -> Response:
         return ok(source.not_found_with(echo(path)).replace("</title>", f": {html.escape(path)}</title>", 1))
 
@@ -201,7 +207,9 @@ def _variations(source: Source, rng: random.Random) -> Iterator[tuple[str, Serve
     yield "unknown language, all three", site(unreadable(everything)), labels
     yield "sections with their own", site(shop(not_found(echo))), labels | shop_labels
     yield "true 404s but for the shop", site(shop(honest)), real | shop_labels
-    yield "copy of the home page", site(lambda path: ok(source.pages["/"])), labels
+    yield "true 404s but for the wiki", site(wiki), real | {f"/wiki{path}": True for path in MISSING}
+    if source.has_home_text:  # copies of a home page that scripts fill in are the last variation
+        yield "copy of the home page", site(lambda path: ok(source.pages["/"])), labels
     yield "redirect to the home page", site(with_moves(lambda path: moved("/"))), labels | moves
     yield "redirect to an error page", site(with_moves(to_error_page)), labels | moves
     yield "empty page", site(lambda path: ok("<html><body> </body></html>")), labels

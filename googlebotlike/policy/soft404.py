@@ -15,12 +15,11 @@ from googlebotlike.urls import origin_of
 
 LIFETIME = 7 * 86400.0
 FIRST_RETRY = 600.0
-MAX_PROBES = 8  # for one origin in one LIFETIME
+MAX_PROBES = 10  # for one origin in one LIFETIME
 MAX_SECTIONS = 6
+_MAX_SECTIONS_ON_A_HUNCH = 4  # the rest are kept for pages that plainly say they are missing
 MAX_SAMPLES = 3  # for one section
 _MAX_REMEMBERED_URL = 200
-_MAX_STATED_PROSE = 250  # characters; a page that says more than this is not condemned by its words alone
-_MAX_STATED_TEXT = 800
 
 
 class Answer(Struct):
@@ -47,24 +46,27 @@ class Probes(Struct, omit_defaults=True):
 
     sections: dict[str, Probe] = {}
     general: str = "/"  # the section that stands for the whole site: the root, if robots.txt allows
+    times: list[float] = []  # of the latest probes, failed ones included
 
 
 def wanted(known: Probes, url: str, answer: Answer, now: float, rng: random.Random) -> list[str]:
     """Made-up URLs, best first, of which one should be fetched before this answer is judged."""
     if not _can_be_missing(url, answer):
         return []
-    if not _is_fresh(known, known.general, now):
+    left = MAX_PROBES - sum(now < time + LIFETIME for time in known.times)
+    if left > 0 and not _is_fresh(known, known.general, now):
         return _short([urls.at_root(url, rng), urls.sibling(url.partition("?")[0], rng)])
-    unsure = _close_probe(known, answer, now)
-    if unsure is None and not _gives_cause(url, answer):
+    if left <= 1:  # the last is kept for the general probe
         return []
-    fresh = [probe for probe in known.sections.values() if now < probe.expires]
-    if sum(probe.samples for probe in fresh) >= MAX_PROBES or _probed_evidence(known, url, answer):
+    unsure = _close_probe(known, url, answer, now)
+    allowance = _sections_worth(url, answer)
+    if not (unsure or allowance) or _probed_evidence(known, url, answer):
         return []
     if unsure:
         return [urls.renamed(origin_of(url) + unsure.path, rng)]
     made_up = urls.sibling(url, rng)
-    if len(fresh) >= MAX_SECTIONS or _is_fresh(known, urls.section_of(made_up), now):
+    probed = sum(now < probe.expires for probe in known.sections.values())
+    if probed >= allowance or _is_fresh(known, urls.section_of(made_up), now):
         return []
     return _short([made_up])
 
@@ -77,14 +79,15 @@ def learn(known: Probes, probe_url: str, answer: Answer | None, now: float) -> P
     if answer is None or answer.status in (408, 429) or answer.status >= 500:
         new = _after_failure(old, now)
     elif now < old.expires and old.template:
-        template = refined(old.template, answer.page) if answer.page else old.template
+        template = refined(old.template, probe_url, answer.page) if answer.page else old.template
         new = structs.replace(old, template=template, samples=old.samples + 1)
     else:
         new = _first_sample(probe_url, answer, now, is_general=section == general)
-    latest = sorted(
-        (known.sections | {section: new}).items(), key=lambda item: (item[0] != general, -item[1].expires)
-    )
-    return Probes(dict(latest[:MAX_SECTIONS]), general)
+    # A lapsed failure stays while there is room, so that the next wait is longer.
+    others = [item for item in known.sections.items() if now < item[1].expires or not item[1].samples]
+    others.sort(key=lambda item: (item[0] != general, -item[1].expires))
+    kept = [item for item in others if item[0] != section][: MAX_SECTIONS - 1]
+    return Probes(dict(kept) | {section: new}, general, [*known.times, now][-MAX_PROBES:])
 
 
 def judge(known: Probes, url: str, answer: Answer) -> str | None:
@@ -101,9 +104,9 @@ def _can_be_missing(url: str, answer: Answer) -> bool:
     if urls.is_home(url):
         return False
     if location := answer.location:
-        is_web = location.startswith(("http://", "https://")) and "/" in location[8:]
-        return is_web and urls.is_same_site(url, location) and not urls.keeps_address(url, location)
-    return answer.page is not None and answer.page.refresh is None
+        stays_on_site = urls.is_web(location) and urls.is_same_site(url, location)
+        return stays_on_site and not urls.keeps_address(url, location)
+    return answer.page is not None
 
 
 def _is_fresh(known: Probes, section: str, now: float) -> bool:
@@ -114,24 +117,28 @@ def _short(made_up: list[str]) -> list[str]:
     return [url for url in made_up if len(url) - len(origin_of(url)) <= _MAX_REMEMBERED_URL]
 
 
-def _close_probe(known: Probes, answer: Answer, now: float) -> Probe | None:
-    """A probe whose answer this page is nearly, and which may be repeated."""
+def _close_probe(known: Probes, url: str, answer: Answer, now: float) -> Probe | None:
+    """A probe whose answer this page nearly is, and which may be repeated."""
     for probe in known.sections.values():
-        if not (answer.page and probe.template and now < probe.expires and 0 < probe.samples < MAX_SAMPLES):
-            continue
-        if not probe.failures and likeness(probe.template, answer.page) is Likeness.CLOSE:
-            return probe
+        if answer.page and probe.template and now < probe.expires and not probe.failures:
+            may_repeat = probe.samples < MAX_SAMPLES and urls.MADE_UP.search(probe.path)
+            if may_repeat and likeness(probe.template, url, answer.page) is Likeness.CLOSE:
+                return probe
     return None
 
 
-def _gives_cause(url: str, answer: Answer) -> bool:
-    """Whether this answer looks enough like a section's own way to say "missing" to ask the section."""
+def _sections_worth(url: str, answer: Answer) -> int:
+    """How many sections may have been probed for this answer still to be worth probing its own."""
     if answer.location:
-        return _is_dead_end(answer.location, urls.split(url)[0])
+        return MAX_SECTIONS if _is_dead_end(answer.location, urls.split(url)[0]) else 0
     page = answer.page
-    if page is None or len(page.text) > wording.MAX_ERROR_TEXT:
-        return False
-    return wording.sounds_missing(page) and not urls.is_error_page(url) and not wording.is_named_by(url, page)
+    if page is None or not wording.sounds_missing(page) or urls.is_error_page(url):
+        return 0
+    if wording.statement(page):
+        return MAX_SECTIONS
+    if wording.is_about_errors(url, page):
+        return 0
+    return MAX_SECTIONS if wording.apologises(page) else _MAX_SECTIONS_ON_A_HUNCH
 
 
 def _is_dead_end(location: str, section: str) -> bool:
@@ -149,13 +156,11 @@ def _first_sample(probe_url: str, answer: Answer, now: float, is_general: bool) 
     path = probe_url[len(origin_of(probe_url)) :]
     page = answer.page
     probe = Probe(path, now + LIFETIME, samples=1)
-    hops = [
-        hop for hop in dict.fromkeys((answer.location, answer.final_url)) if hop and hop.startswith("http")
-    ]
+    hops = [hop for hop in dict.fromkeys((answer.location, answer.final_url)) if hop and urls.is_web(hop)]
     if any(urls.is_gate(hop) for hop in hops):
         return probe
-    elsewhere = [hop for hop in hops if not urls.keeps_address(probe_url, hop)]
-    template = template_of(page) if page else None
+    elsewhere = [hop for hop in hops if not urls.MADE_UP.search(urls.split(hop)[0])]
+    template = template_of(probe_url, page) if page else None
     admits = template is not None and template.admission is not None
     if admits or any(_is_dead_end(hop, path) for hop in elsewhere):
         probe.dead_ends = [urls.place(hop)[:_MAX_REMEMBERED_URL] for hop in elsewhere]
@@ -180,7 +185,7 @@ def _probed_evidence(known: Probes, url: str, answer: Answer) -> str | None:
         if answer.location:
             if urls.place(answer.location) in probe.dead_ends and not urls.is_front(url, probe.path):
                 return f"redirects to {answer.location[:200]}, as the made-up URL {probe.path} does"
-        elif page and probe.template and likeness(probe.template, page) is Likeness.SAME:
+        elif page and probe.template and likeness(probe.template, url, page) is Likeness.SAME:
             # Sites answer made-up URLs with a copy of a front page, and the original must stay.
             is_original = url == probe.canonical or urls.is_front(url, probe.path)
             if not is_original or wording.statement(page):
@@ -190,14 +195,17 @@ def _probed_evidence(known: Probes, url: str, answer: Answer) -> str | None:
 
 def _own_evidence(url: str, page: Analysis) -> str | None:
     if not page.text:
-        has_more = page.media or page.links or page.shell or page.canonical or page.directives.nofollow
-        if not has_more:
+        # With nofollow, a page's links are not listed.
+        leads_on = page.links or page.directives.nofollow or page.refresh or page.canonical
+        if page.shell or page.media:
+            return None
+        if not leads_on:
             return "is empty: no text, media or links"
-    if len(page.text) > _MAX_STATED_TEXT or wording.prose(page) > _MAX_STATED_PROSE:
+    if len(page.text) > wording.MAX_ERROR_TEXT:
         return None
-    if urls.is_error_page(url) and wording.phrase_in(wording.opening(page)):
+    if urls.is_error_page(url) and wording.sounds_missing(page):
         return "is the site's error page"
-    said = wording.statement(page)
-    if said is None or wording.is_named_by(url, page):
+    said = wording.sole_statement(page)
+    if said is None or wording.is_about_errors(url, page):
         return None
     return f"says “{said[:100]}” and little else"

@@ -1,8 +1,9 @@
 """What stays the same in the page a site gives to made-up URLs, and whether another page is that page."""
 
 import re
-from collections.abc import Callable
 from enum import Enum, auto
+from itertools import pairwise
+from urllib.parse import unquote
 
 from msgspec import Struct, structs
 from xxhash import xxh32_intdigest
@@ -11,13 +12,14 @@ from googlebotlike.page.model import Analysis
 from googlebotlike.policy import soft404_wording as wording
 from googlebotlike.policy.soft404_urls import MADE_UP
 
-_MAX_LINES = 24
-_MAX_ECHOES = 2
+_MAX_LINES = 80
+_MAX_ECHOES = 3
 _MAX_COMPARED = 20_000  # characters
-_ECHO_CONTEXT = 32  # characters kept on each side of an echo
+_ECHO_CONTEXT = 24  # characters kept on each side of an echo
 _MESSAGE = range(20, 300)  # characters in a message that we cannot read
 
 _URL_PART = re.compile(r"[!-~]+")
+_LETTERS = re.compile(r"[^\W\d_]+")
 # A lone 0 stays, since "0 results" and "12 results" differ.
 _CHANGING = re.compile(
     r"(?<![a-z\d])(?!0 )[a-z]*\d[a-z\d:./+-]*|\b(?:mon|tue|wed|thu|fri|sat|sun|[ap]m"
@@ -44,68 +46,59 @@ class Template(Struct, array_like=True):
     admission: Line | None = None  # the title, heading or line that says the page is missing
 
 
-def template_of(page: Analysis) -> Template | None:
-    """None if real pages could look like this one too."""
+def template_of(url: str, page: Analysis) -> Template | None:
+    """What to know a probe's answer by; None if real pages could look like it too."""
     title, heading = _remember(_headline(page.title)), _remember(_headline(page.heading))
     bare = Template(title, heading, len(page.text), _whole(page))
-    named_after_url = isinstance(title, tuple) or isinstance(heading, tuple)
-    admission = _admission(page, wording.phrase_in if named_after_url or page.shell else wording.hints)
-    if admission is None and (named_after_url or page.shell or not page.text):
+    is_generated = isinstance(title, tuple) or isinstance(heading, tuple)
+    is_placeholder = not page.text or page.refresh is not None or wording.awaits_scripts(page)
+    admission = wording.admission(page, must_be_plain=is_generated or is_placeholder)
+    if admission is None and (is_generated or is_placeholder):
         return None
-    lines = [_remember(line) for line in _lines(page)]
-    echoes = [line for line in lines if isinstance(line, tuple)][:_MAX_ECHOES]
-    plain: list[Line] = [line for line in dict.fromkeys(lines) if isinstance(line, int)]
-    kept = plain[:_MAX_LINES] + echoes
-    if admission is None and (
-        len(plain) > _MAX_LINES or wording.prose(page) not in range(_MESSAGE.stop) or _leads_on(page)
-    ):
+    if admission is None and (wording.prose(page) >= _MESSAGE.stop or _leads_on(page)):
         return bare
-    return structs.replace(bare, lines=kept, spare=_compare(kept, page)[1], admission=admission)
+    lines = list(dict.fromkeys(map(_remember, _lines(page))))
+    echoes = [line for line in lines if isinstance(line, tuple)]
+    kept = [line for line in lines if line not in echoes[_MAX_ECHOES:]][:_MAX_LINES]
+    admitted = None if admission is None else _remember(admission)
+    return structs.replace(bare, lines=kept, spare=_spare(kept, url, page), admission=admitted)
 
 
-def refined(template: Template, page: Analysis) -> Template | None:
+def refined(template: Template, url: str, page: Analysis) -> Template | None:
     """Keep what a further answer to a made-up URL has in common with the earlier ones."""
-    if not _has_headlines(template, page):
+    if not _has_headlines(template, url, page):
         return template if template.admission is not None else None
-    shared, own = _compare(template.lines, page)
-    return structs.replace(template, lines=shared, spare=max(template.spare, own))
+    # A suggestion may come up twice by chance, but hardly beside the same line.
+    found = dict.fromkeys(known or text for text, known in _matched(template.lines, url, page))
+    neighbours = set(pairwise([None, *template.lines, None])).intersection(pairwise([None, *found, None]))
+    steady = {line for pair in neighbours for line in pair}
+    kept = [line for line in template.lines if line in steady]
+    return structs.replace(template, lines=kept, spare=max(template.spare, _spare(kept, url, page)))
 
 
-def likeness(template: Template, page: Analysis) -> Likeness:
-    if len(page.text) > 3 * template.size + 1000 or not _has_headlines(template, page):
+def likeness(template: Template, url: str, page: Analysis) -> Likeness:
+    if len(page.text) > 3 * template.size + 1000 or not _has_headlines(template, url, page):
         return Likeness.DIFFERENT
     if abs(len(page.text) - template.size) <= 40 and _whole(page) == template.whole:
         return Likeness.SAME
-    shared, own = _compare(template.lines, page)
-    if template.admission is not None:
-        if template.admission in (template.title, template.heading):
-            fits = own <= 2 * template.spare + 200 and wording.prose(page) <= wording.MAX_APOLOGY
-        elif _compare([template.admission], page)[0]:
-            fits = own <= 2 * template.spare + 20
-        else:
+    if not template.lines and template.admission is None:
+        return Likeness.DIFFERENT
+    matched = _matched(template.lines, url, page)
+    own = sum(len(text) for text, known in matched if known is None)
+    is_complete = {known for _, known in matched}.issuperset(template.lines)
+    if template.admission is None:
+        if not _has_message(matched, page):
             return Likeness.DIFFERENT
+        fits = is_complete and own <= 2 * template.spare
+    elif template.admission in (template.title, template.heading):
+        # The headline has settled it, unless this is an article under the same headline.
+        has_message = any(known and text != _headline(page.heading) for text, known in matched)
+        fits = own <= 2 * template.spare + (200 if has_message else 20)
+    elif any(_fits(template.admission, text, url) for text, _ in matched):
+        fits = (is_complete or template.spare > 0) and own <= 2 * template.spare + 20
     else:
-        message = _message_size(shared, page)
-        if message not in _MESSAGE or not (page.title or page.heading):
-            return Likeness.DIFFERENT
-        fits = len(shared) == len(template.lines) and own <= 2 * template.spare and _opens_alike(shared, page)
+        return Likeness.DIFFERENT
     return Likeness.SAME if fits else Likeness.CLOSE
-
-
-def _admission(page: Analysis, admits: Callable[[str], object]) -> Line | None:
-    if wording.prose(page) > wording.MAX_APOLOGY:
-        return None
-    for headline in (_headline(page.heading), _headline(page.title)):
-        if wording.phrase_in(headline):
-            return _remember(headline)
-    lines = _lines(page)[:_MAX_LINES] if len(page.text) <= wording.MAX_ERROR_TEXT else []
-    for line in lines:
-        if wording.phrase_in(line):
-            return _remember(line)
-    for line in (_headline(page.heading), _headline(page.title), *lines[:2]):
-        if admits(line):
-            return _remember(line)
-    return None
 
 
 def _leads_on(page: Analysis) -> bool:
@@ -113,33 +106,34 @@ def _leads_on(page: Analysis) -> bool:
     return any(MADE_UP.search(link.url) for link in page.links)
 
 
-def _message_size(shared: list[Line], page: Analysis) -> int:
-    return sum(len(line) for line in set(_lines(page)) if _hash(line) in shared)
+def _has_message(matched: list[tuple[str, Line | None]], page: Analysis) -> bool:
+    """Whether the page opens with a brief, fixed text. Lines shared further down may be a footer."""
+    headlines = (_headline(page.heading), _headline(page.title))
+    below = [known for text, known in matched if text not in headlines and _LETTERS.search(text)]
+    fixed = sum(len(text) for text, known in matched if isinstance(known, int))
+    return any(headlines) and any(below[:1]) and fixed in _MESSAGE
 
 
-def _opens_alike(shared: list[Line], page: Analysis) -> bool:
-    """A message comes first. Lines that are shared further down may be the site's footer."""
-    below = [line for line in _lines(page) if line != _headline(page.heading)]
-    return any(_fits(known, line) for line in below[:1] for known in shared)
+def _has_headlines(template: Template, url: str, page: Analysis) -> bool:
+    title, heading = _headline(page.title), _headline(page.heading)
+    return _fits(template.title, title, url) and _fits(template.heading, heading, url)
 
 
-def _has_headlines(template: Template, page: Analysis) -> bool:
-    return _fits(template.title, _headline(page.title)) and _fits(template.heading, _headline(page.heading))
+def _matched(lines: list[Line], url: str, page: Analysis) -> list[tuple[str, Line | None]]:
+    """Each line of the page, with the remembered line that it is, if any."""
+    hashes = {line for line in lines if isinstance(line, int)}
+    echoes = [line for line in lines if isinstance(line, tuple)]
+    echoes.sort(key=lambda echo: -len("".join(echo)))
+
+    def known_as(text: str) -> Line | None:
+        hashed = _hash(text)
+        return hashed if hashed in hashes else next((e for e in echoes if _fits(e, text, url)), None)
+
+    return [(text, known_as(text)) for text in _lines(page)]
 
 
-def _compare(known: list[Line], page: Analysis) -> tuple[list[Line], int]:
-    """The known lines that the page has, and the number of characters in its other lines."""
-    echoes = [line for line in known if isinstance(line, tuple)]
-    found: set[Line] = set()
-    own = 0
-    for line in _lines(page):
-        if (hashed := _hash(line)) in known:
-            found.add(hashed)
-        elif echo := next((echo for echo in echoes if echo not in found and _fits(echo, line)), None):
-            found.add(echo)
-        else:
-            own += len(line)
-    return [line for line in known if line in found], own
+def _spare(lines: list[Line], url: str, page: Analysis) -> int:
+    return sum(len(text) for text, known in _matched(lines, url, page) if known is None)
 
 
 def _headline(text: str) -> str:
@@ -147,39 +141,45 @@ def _headline(text: str) -> str:
 
 
 def _lines(page: Analysis) -> list[str]:
-    return wording.fold(page.text[:_MAX_COMPARED]).splitlines()
+    return wording.fold(page.text[:_MAX_COMPARED]).split("\n", 5 * _MAX_LINES)
 
 
-def _remember(line: str) -> Line:
-    quotes = [part for part in _URL_PART.finditer(line) if MADE_UP.search(part[0])]
+def _remember(text: str) -> Line:
+    quotes = [part for part in _URL_PART.finditer(text) if MADE_UP.search(part[0])]
     if not quotes:
-        return _hash(line)
-    before, after = line[: quotes[0].start()], line[quotes[-1].end() :]
+        return _hash(text)
+    before, after = text[: quotes[0].start()], text[quotes[-1].end() :]
     return _steady(before)[:_ECHO_CONTEXT], _steady(after)[-_ECHO_CONTEXT:]
 
 
-def _fits(known: Line, line: str) -> bool:
+def _fits(known: Line, text: str, url: str) -> bool:
     if isinstance(known, int):
-        return known == _hash(line)
-    steady = _steady(line)
-    return steady.startswith(known[0]) and steady.endswith(known[1])
+        return known == _hash(text)
+    before, after = known
+    steady = _steady(text)
+    if not (steady.startswith(before) and steady.endswith(after)):
+        return False
+    if _ECHO_CONTEXT in (len(before), len(after)):
+        return True
+    # With little around it, the quote itself must be checked, or any line would fit.
+    quoted = _LETTERS.findall(steady[len(before) : len(steady) - len(after)])
+    of_url = set(_LETTERS.findall(f"{url} {unquote(url)}".lower()))
+    return sum(word not in of_url for word in quoted) <= ("/" in text)
 
 
-def _steady(line: str) -> str:
+def _steady(text: str) -> str:
     """A line without its clocks, counters and request ids."""
-    return " ".join(_CHANGING.sub("", line).split())
+    return " ".join(_CHANGING.sub("", text).split())
 
 
-def _hash(line: str) -> int:
-    steady = _steady(line)
+def _hash(text: str) -> int:
     # In a line as short as "Page 7", the number is the content.
-    return xxh32_intdigest((steady if len(line) >= 16 else line).encode())
+    return xxh32_intdigest((_steady(text) if len(text) >= 16 else text).encode()) >> 6
 
 
 def _whole(page: Analysis) -> int:
-    if len(page.text) < _MESSAGE.start:
-        # So little text ("next") does not tell pages apart, but where they lead does.
-        return xxh32_intdigest(
-            f"{page.text} {[link.url.rpartition('/')[2] for link in page.links[:50]]}".encode()
-        )
-    return _hash(wording.fold(page.text[:_MAX_COMPARED]))
+    if len(page.text) >= _MESSAGE.start:
+        return _hash(wording.fold(page.text[:_MAX_COMPARED]))
+    # So little text ("next") does not tell pages apart, but where they lead does.
+    names = [link.url.rstrip("/").rpartition("/")[2] for link in page.links[:50]]
+    return xxh32_intdigest(f"{page.text} {names}".encode())

@@ -18,12 +18,15 @@ _FRONT = re.compile(f"{_LANGUAGE}/?{_INDEX}", re.I)
 _INDEX_FILE = re.compile(f"/{_INDEX}$", re.I)
 _ERROR_PAGE = re.compile(rf"{_LANGUAGE}/(?:error|page)?[-_]?(?:404|not[-_]?found)(?:\.\w+|/)?", re.I)
 _ERROR_WORD = re.compile(r"(?<![a-z\d])(?:(?:error)?404|error(?:page)?|(?:page)?notfound|missing|oops)\b")
-_GATE = re.compile(
-    r"log[-_]?[io]n|sign[-_]?in|\b(?:o?auth|sso|consent)|[?&](?:next|return\w*|redirect\w*)=", re.I
-)
+_GATE = re.compile(r"log[-_]?[io]n|sign[-_]?in|\b(?:o?auth\b|sso\b|consent)", re.I)
+_WAY_BACK = re.compile(r"(?:^|&)(?:next|continue|return\w*|redirect\w*)=", re.I)
 _ID = re.compile(r"(?<![%\d])\d+(?=\D*$)")
 _EXTENSION = re.compile(r"\.[a-z]\w{1,4}$")
 _SEARCH_OR_ID = re.compile(r"(?:q|s|query|search|keywords?|term|\w*id|sku|slug)=", re.I)
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://")) and "/" in url[8:]
 
 
 def split(url: str) -> tuple[str, str]:
@@ -55,7 +58,8 @@ def suggests_error(url: str) -> bool:
 
 def is_gate(url: str) -> bool:
     """Whether this is a login or consent page, which stands before real and missing pages alike."""
-    return bool(_GATE.search(url, url.index("/", 8)))
+    path, query = split(url)
+    return bool(_GATE.search(path) or (_WAY_BACK.search(query) and not suggests_error(url.partition("?")[0])))
 
 
 def place(url: str) -> str:
@@ -111,8 +115,8 @@ def sibling(url: str, rng: random.Random) -> str:
 
 def renamed(url: str, rng: random.Random) -> str:
     """Another made-up URL like this one."""
-    path = url[len(origin_of(url)) :]
-    return origin_of(url) + MADE_UP.sub(lambda old: _number(rng) if old[0].isdigit() else _word(rng), path)
+    *_, old = MADE_UP.finditer(url)
+    return url[: old.start()] + (_number(rng) if old[0].isdigit() else _word(rng)) + url[old.end() :]
 
 
 def _directory(path: str) -> str:

@@ -1,7 +1,7 @@
 """Reading a page for words that say it is missing.
 
-A hint is reason to probe, or to trust that a probe's answer is an error page. Only a statement, a
-clause that says nothing else, can condemn a page by itself.
+Any such words are reason to probe, and to trust that a probe's answer is an error page. Only a
+statement, a clause that says nothing else, can condemn a page by itself.
 """
 
 import re
@@ -12,7 +12,9 @@ from googlebotlike.policy.soft404_phrases import APOLOGIES, FILLERS, MISSING, NO
 
 OPENING = 400  # characters; an error page comes to its point within these
 MAX_ERROR_TEXT = 2500  # characters, with suggestions
-MAX_APOLOGY = 700  # characters of prose in an error page
+_MAX_APOLOGY = 700  # characters of prose in an error page
+_MAX_STATED_TEXT = 800  # characters in a page that its own words can condemn
+_MAX_STATED_PROSE = 200
 _PROSE_LINE = 90  # characters; suggestions and menu entries are shorter
 
 _PHRASES = sorted(MISSING + NOTHING, key=len, reverse=True)
@@ -26,7 +28,11 @@ _ECHO = re.compile(
 _FILLER = re.compile(rf"\b(?:{'|'.join(FILLERS)}|\w*\d\w*)\b|[\W_]")
 _SUBJECT = re.compile("|".join(sorted(SUBJECTS, key=len, reverse=True)))
 _SEARCHED_FOR = re.compile(r"(?:for|matching|für|pour|para|per|voor|dla|по) .*")
-_WORD = re.compile(r"[^\W_]{3,}")
+_TITLE_PART = re.compile(r"\s[|•·–—»-]\s")
+_LOADING = re.compile(
+    r"javascript|\b(?:loading|lädt|wird geladen|chargement|cargando|загрузка)\b|加载中|読み込み中"
+)
+_WORD = re.compile(r"[^\W_]+")
 
 
 def fold(text: str) -> str:
@@ -55,50 +61,84 @@ def phrase_in(folded: str) -> str | None:
     return no_hits[0] if no_hits else None
 
 
-def hints(folded: str) -> bool:
-    return bool(phrase_in(folded) or _APOLOGY.search(folded))
-
-
 def sounds_missing(page: Analysis) -> bool:
-    if prose(page) > MAX_APOLOGY:
+    if len(page.text) > MAX_ERROR_TEXT or prose(page) > _MAX_APOLOGY:
         return False
-    start = opening(page)
-    # "Error" is too common in real titles to be worth a probe.
-    return bool(phrase_in(start)) or hints(start[:120].replace("error", ""))
+    return bool(phrase_in(opening(page))) or apologises(page)
+
+
+def apologises(page: Analysis) -> bool:
+    return _is_apology(fold(f"{page.heading[:OPENING]}\n{page.title[:OPENING]}"))
+
+
+def awaits_scripts(page: Analysis) -> bool:
+    return page.shell or (len(page.text) < OPENING and bool(_LOADING.search(fold(page.text))))
+
+
+def admission(page: Analysis, must_be_plain: bool) -> str | None:
+    """The title, heading or line, folded, by which the answer to a made-up URL owns up to an error."""
+    if len(page.text) > MAX_ERROR_TEXT or prose(page) > _MAX_APOLOGY:
+        return None
+    headlines = [fold(page.heading[:OPENING]), fold(page.title[:OPENING])]
+    lines = [line for line in fold(page.text).split("\n") if "javascript" not in line]
+    plain = [line for line in headlines + lines if phrase_in(line)]
+    # "No results" may belong to a search box that every page has.
+    plain.sort(key=lambda line: phrase_in(line) not in MISSING)
+    vague = [] if must_be_plain else [line for line in headlines + lines[:3] if _is_apology(line)]
+    return next(iter(plain + vague), None)
 
 
 def statement(page: Analysis) -> str | None:
     """The title, heading or first sentence, if all it says is that there is nothing here."""
     if not phrase_in(opening(page)):
         return None
-    for headline in (page.heading[:OPENING], page.title[:OPENING]):
-        said = [_is_statement(clause) for clause in _clauses(headline)]
-        # A title goes on to name the site; a heading that goes on is an article's.
-        if said and said[0] and (all(said) or not page.heading or not hints(fold(page.heading))):
+    heading = page.heading[:OPENING]
+    for headline in [heading] if phrase_in(fold(heading)) else _TITLE_PART.split(page.title[:OPENING]):
+        clauses = _clauses(headline)
+        if clauses and all(map(_is_statement, clauses)):
             return headline
-    lines = [line for line in page.text[:OPENING].split("\n") if line != page.heading and _clauses(line)]
+    lines = page.text[:OPENING].split("\n")
+    lines = [line for line in lines if line != heading and line not in page.title and _clauses(line)]
     if lines and _is_statement(_clauses(lines[0])[0]):
         is_sentence = len(lines) == 1 or any(mark in lines[0] for mark in ".!。！।")  # not a list's entry
         return lines[0] if is_sentence else None
     return None
 
 
-def is_named_by(url: str, page: Analysis) -> bool:
-    """Whether the URL's last segment spells the page's heading or title, as an article's does."""
+def sole_statement(page: Analysis) -> str | None:
+    """The page's statement, if there is so little beside it that no probe need confirm it."""
+    if len(page.text) > _MAX_STATED_TEXT or prose(page) > _MAX_STATED_PROSE:
+        return None
+    said = statement(page)
+    if said is None or len(page.text) <= _MAX_STATED_PROSE:
+        return said
+    # "Product not found" may head a list of suggestions; "Nothing here" may head a poem.
+    return said if (said == page.heading or said in page.title) and _SUBJECT.search(fold(said)) else None
+
+
+def is_about_errors(url: str, page: Analysis) -> bool:
+    """Whether the URL's last segment names an error as the heading does, which an article's would."""
     slug = unquote(url.partition("?")[0].rstrip("/").rpartition("/")[2][:OPENING]).lower()
-    words = set(_WORD.findall(slug.rsplit(".", 1)[0]))
+    words = _WORD.findall(slug)
     headline = _ECHO.sub(" ", fold((page.heading or page.title)[:OPENING]))
-    if not hints(" ".join(_WORD.findall(slug))) and len(words) < 2:
-        return False
-    shared = words.intersection(_WORD.findall(headline))
-    is_echo = slug in headline and not slug.isdigit()
-    return not is_echo and 2 * len(shared) > len(words)
+    names_error = phrase_in(" ".join(words)) or _APOLOGY.search(" ".join(words))
+    return bool(names_error) and not set(words).isdisjoint(_WORD.findall(headline))
+
+
+def _is_apology(folded: str) -> bool:
+    """True of "Error 404 | Shop" and "Oops, wrong turn", but not of "404 Media" or "Error handling"."""
+    clauses = _CLAUSE_END.split(folded) if _APOLOGY.search(folded) else []
+    return any(_APOLOGY.search(clause) and not _substance(clause) for clause in clauses)
+
+
+def _substance(clause: str) -> str:
+    return _FILLER.sub("", _APOLOGY.sub("", clause))
 
 
 def _clauses(line: str) -> list[str]:
     """The parts of a line that say something, without the URL or query that it quotes."""
     parts = _CLAUSE_END.split(_ECHO.sub(" ", fold(line)))
-    return [" ".join(part.split()) for part in parts if _FILLER.sub("", _APOLOGY.sub("", part))]
+    return [" ".join(part.split()) for part in parts if _substance(part)]
 
 
 def _is_statement(clause: str) -> bool:
@@ -108,7 +148,6 @@ def _is_statement(clause: str) -> bool:
     before, _, after = clause.partition(phrase)
     if phrase not in MISSING:
         after = _SEARCHED_FOR.sub("", after)
-    rest = _FILLER.sub("", _APOLOGY.sub("", f"{before} {after}"))
     # Beside a subject there is room for an article or an ending, in a language whose fillers we lack.
-    rest, subjects = _SUBJECT.subn("", rest)
+    rest, subjects = _SUBJECT.subn("", _substance(f"{before} {after}"))
     return len(rest) <= (3 if subjects else 1)
