@@ -35,7 +35,7 @@ def _defers(page: Candidate) -> bool:
 
 
 def _is_home(page: Candidate) -> bool:
-    return key_form(page.url).split("/", 3)[3] == ""
+    return page.url.split("/", 3)[3] == "" and not _defers(page)
 
 
 _HINTS: list[tuple[Callable[[Candidate], bool], str]] = [

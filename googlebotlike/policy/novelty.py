@@ -44,6 +44,8 @@ def has_new_words(memory: Memory, text: str) -> bool:
 def has_new_phrases(memory: Memory, text: str) -> bool:
     """Blind to dates, and to one changing word, which makes three new phrases."""
     words = [word for word in _words(text) if not _DATE_WORD.fullmatch(word)]
+    if sum(map(str.isdigit, words)) < 8:  # a few numbers count pages; many are data
+        words = [word for word in words if not word.isdigit()]
     return count_new(memory, map(" ".join, zip(words, words[1:], words[2:], strict=False))) > 3
 
 

@@ -5,6 +5,7 @@ for good: `page=1` equals no page and `page=99` equals `page=100`, yet `page` ma
 """
 
 import re
+from math import isqrt
 from typing import NamedTuple, TypeVar
 from zlib import crc32
 
@@ -15,14 +16,14 @@ from googlebotlike.urls import key_form
 K = TypeVar("K")
 V = TypeVar("V")
 
-PROOF = 6  # matches before a parameter is dropped
+PROOF = 8  # matches before a parameter is dropped
 
-_MAX_RULES, _MAX_SIGHTINGS, _MAX_NAMES, _MAX_VALUES = 128, 512, 8, 12
+_MAX_RULES, _MAX_PAGES, _MAX_VARIED, _MAX_NAMES, _MAX_VALUES = 96, 512, 160, 8, 12
 _DIGITS = re.compile(r"\d+")
-# Their pages can be alike for long stretches, and dropping one loses everything behind it.
-_PAGING = re.compile(
-    r"(?:.*[_-])?(?:p|pg|page[a-z_]*|start|offset|skip|cursor|after|before|id)", re.IGNORECASE
-)
+_ITEM = re.compile(r"[\d_%-]")  # in the last segment: it names one of many items, not a script
+# Pages of a list can be alike for long stretches, and dropping one loses everything behind it.
+# Under any other name, the second page is where paging shows.
+_PAGING = re.compile(r"(?:id|(?:[^=]*[_-])?(?:p|pg|page\w*|start|offset|skip|cursor|after))=.*|.*=2", re.I)
 
 
 class Rule(Struct, array_like=True):
@@ -30,18 +31,19 @@ class Rule(Struct, array_like=True):
     values: list[int] = []  # those seen to make no difference
     matters: bool = False
     asked: int = 0
+    next_sample: int = 0  # the count of `asked` at which one is due
     dropped: bool = False  # some URL was not fetched because of this rule
 
 
 class Sighting(Struct, array_like=True):
     digest: int
-    value: int  # of the parameter that was taken out of the URL
+    value: int
 
 
 class Parameters(Struct):
     rules: dict[str, Rule] = {}  # by path pattern and name
     pages: dict[int, int] = {}  # the digests of URLs fetched lately
-    variants: dict[int, Sighting] = {}  # the same, by URL less one parameter
+    variants: dict[int, dict[str, Sighting]] = {}  # by URL less one parameter, then by that one's name
     unlearned: bool = False
 
 
@@ -56,20 +58,22 @@ def learn(parameters: Parameters, url: str, digest: int) -> None:
     digest &= 0xFFFFFFFF
     own = _hash(_join(path, pairs))
     is_revisit = own in parameters.pages
-    _remember(parameters.pages, own, digest)
+    _remember(parameters.pages, own, digest, _MAX_PAGES)
     if is_revisit or len(pairs) > _MAX_NAMES:
         return
+    for name, variant in parameters.variants.get(own, {}).items():
+        _weigh(parameters, path, name, variant.value, same=variant.digest == digest)
     for name in dict.fromkeys(map(_name, pairs)):
-        rest = _join(path, [pair for pair in pairs if _name(pair) != name])
-        value = _value(pairs, name)
-        slot = _hash(f"{rest} {name}")
-        bare, sibling = parameters.pages.get(_hash(rest)), parameters.variants.get(slot)
-        _remember(parameters.variants, slot, Sighting(digest, value))
-        if bare is not None:
-            _remember(parameters.pages, _hash(rest), bare)
-            _weigh(parameters, path, name, value, same=bare == digest)
-        elif sibling is not None and sibling.value != value:
-            _weigh(parameters, path, name, value, same=sibling.digest == digest)
+        rest, value = _without(path, pairs, name), _value(pairs, name)
+        siblings = parameters.variants.get(rest, {})
+        if rest in parameters.pages:
+            _remember(parameters.pages, rest, parameters.pages[rest], _MAX_PAGES)
+            _weigh(parameters, path, name, value, same=parameters.pages[rest] == digest)
+            continue
+        if name in siblings and siblings[name].value != value:
+            _weigh(parameters, path, name, value, same=siblings[name].digest == digest)
+        _remember(siblings, name, Sighting(digest, value), 3)
+        _remember(parameters.variants, rest, siblings, _MAX_VARIED)
 
 
 def redundant(parameters: Parameters, url: str) -> Redundant | None:
@@ -77,23 +81,27 @@ def redundant(parameters: Parameters, url: str) -> Redundant | None:
     if not parameters.rules or "?" not in url:
         return None
     path, pairs = _split(key_form(url))
-    rules = {}
-    for name in dict.fromkeys(map(_name, pairs)):
-        rule = parameters.rules.get(_rule_name(path, name))
-        if rule and _is_proven(rule, name, _value(pairs, name)):
-            rules[name] = rule
+    place = _place(path)
+    rules = {
+        name: rule
+        for name in map(_name, pairs)
+        if (rule := parameters.rules.get(place + name)) and _is_proven(rule, pairs, name)
+    }
+    for name, rule in rules.items():
+        rule.asked += 1
+        if rule.asked >= rule.next_sample and _is_worth_sampling(
+            parameters, rule, _without(path, pairs, name)
+        ):
+            rule.next_sample = rule.asked + 2 * isqrt(rule.asked) + 1
+            return None
     if not rules:
         return None
     for rule in rules.values():
-        rule.asked += 1
-    if any(rule.asked.bit_count() == 1 for rule in rules.values()):
-        return None
-    for rule in rules.values():
         rule.dropped = True
-    names = ", ".join(f"`{name}`" for name in rules)
     address, spelled = _split(url)
     kept = [pair for pair in spelled if _name(key_form(f"?{pair}")[1:]) not in rules]
-    return Redundant(_join(address, kept), f"{names} made no difference to the content of pages like this")
+    reason = f"{' and '.join(rules)} in the query made no difference to the content of pages like this"
+    return Redundant(_join(address, kept), reason)
 
 
 def reprieved(parameters: Parameters) -> bool:
@@ -102,15 +110,24 @@ def reprieved(parameters: Parameters) -> bool:
     return unlearned
 
 
-def _is_proven(rule: Rule, name: str, value: int) -> bool:
-    if rule.matters or rule.matches < PROOF or _PAGING.fullmatch(name):
+def _is_proven(rule: Rule, pairs: list[str], name: str) -> bool:
+    """Only values that were tried are dropped, until many have been: `view=full` may differ from `view=a`."""
+    if rule.matters or rule.matches < PROOF:
         return False
-    return value in rule.values or len(rule.values) >= _MAX_VALUES
+    if any(_PAGING.fullmatch(pair) for pair in pairs if _name(pair) == name):
+        return False
+    return len(rule.values) >= _MAX_VALUES or _value(pairs, name) in rule.values
+
+
+def _is_worth_sampling(parameters: Parameters, rule: Rule, rest: int) -> bool:
+    """A sample waits a while for a URL that has something to be compared with."""
+    return rest in parameters.pages or rest in parameters.variants or rule.asked > 2 * rule.next_sample
 
 
 def _weigh(parameters: Parameters, path: str, name: str, value: int, *, same: bool) -> None:
-    rule = parameters.rules.setdefault(_rule_name(path, name), Rule())
-    _remember(parameters.rules, _rule_name(path, name), rule, _MAX_RULES)
+    key = _place(path) + name
+    rule = parameters.rules.get(key) or Rule()
+    _remember(parameters.rules, key, rule, _MAX_RULES)
     if not same:
         parameters.unlearned |= rule.dropped
         rule.matters, rule.dropped, rule.values = True, False, []
@@ -120,15 +137,15 @@ def _weigh(parameters: Parameters, path: str, name: str, value: int, *, same: bo
             rule.values.append(value)
 
 
-def _rule_name(path: str, name: str) -> str:
-    """Pages in one folder share their rules; scripts and pages at the top each have their own."""
+def _place(path: str) -> str:
+    """The items in one folder share their rules; each script has its own."""
     folder, _, leaf = path[path.index("/", 8) :].rstrip("/").rpartition("/")
-    if folder and not leaf.endswith((".php", ".asp", ".aspx", ".jsp", ".cgi")):
+    if _ITEM.search(leaf) and not leaf.endswith((".php", ".asp", ".aspx", ".jsp", ".cgi")):
         leaf = "#" if leaf.isdigit() else "*"
-    return f"{_DIGITS.sub('#', f'{folder}/{leaf}')[:60]}?{name[:30]}"
+    return f"{_hash(_DIGITS.sub('#', folder) + '/' + leaf):x}?"
 
 
-def _remember(recent: dict[K, V], key: K, value: V, most: int = _MAX_SIGHTINGS) -> None:
+def _remember(recent: dict[K, V], key: K, value: V, most: int) -> None:
     recent.pop(key, None)
     recent[key] = value
     if len(recent) > most:
@@ -145,7 +162,11 @@ def _join(path: str, pairs: list[str]) -> str:
 
 
 def _name(pair: str) -> str:
-    return pair.partition("=")[0]
+    return pair.partition("=")[0][:40]
+
+
+def _without(path: str, pairs: list[str], name: str) -> int:
+    return _hash(_join(path, [pair for pair in pairs if _name(pair) != name]))
 
 
 def _value(pairs: list[str], name: str) -> int:

@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 
 Kind = Literal["plain", "calendar", "facets", "repeats"]
 
-_DEEPEST = 5  # segments beyond this many do not make a new pattern
+DATES = " (dates)"  # ends the pattern of a calendar
+
+_DEEPEST = 3  # segments beyond this many do not make a new pattern
 _LONGEST_NAME = 32
 
-_YEAR = r"(?:1[5-9]|2\d)\d\d"
+_YEAR = r"(?:1[89]|2[01])\d\d"
 MONTH_NAME = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
@@ -64,13 +66,14 @@ def shape_of(url: str, sections: Container[str]) -> Shape:
     segments = path.strip("/").split("/")
     repeats = len(segments) - len(set(segments))
     if repeats and _loops(segments):
-        return Shape("repeats", "/", "…", "", [], repeats)
+        top = _section(segments, 1)
+        return Shape("repeats", top if top in sections else "/", "…", "", [], repeats)
 
-    facets = query.split("&") if query else []
+    facets = _facets(query) if query else []
     names = {facet.partition("=")[0] for facet in facets}
     is_calendar = _is_calendar(path, query)
     if len(segments) > 2 and not is_calendar and len(found := list(_PATH_FACET.finditer(path))) > 1:
-        facets += [facet[0] for facet in found]
+        facets += [f"{facet[1] or facet[2]}={facet[0]}" for facet in found]
         names.update(facet[1] or facet[2] for facet in found)
         segments = path[: found[0].start()].strip("/").split("/")
 
@@ -80,14 +83,13 @@ def shape_of(url: str, sections: Container[str]) -> Shape:
     if query and len(segments) == 1 and segments[0].replace(".", "").isalpha():
         form = segments[0][:_LONGEST_NAME]  # a script, such as /search
     else:
-        form = "/".join(["#" if _DIGITS.search(part) else "*" for part in segments[depth:_DEEPEST]])
+        form = "/".join(["#" if _DIGITS.search(part) else "*" for part in segments[depth:][-_DEEPEST:]])
     family = f"{section}{form}?…"
     if names:
         form += "?" + _DIGITS.sub("#", "&".join(sorted(names)))[: 2 * _LONGEST_NAME]
     if is_calendar:
-        return Shape("calendar", section, f"{form} (dates)", "", [], repeats)
-    # One value can hold a whole combination: ?filter=red,large
-    if len(facets) > 1 or "," in query or "%2c" in query:
+        return Shape("calendar", section, form + DATES, "", [], repeats)
+    if len(facets) > 1:
         return Shape("facets", section, f"{form} (combined)", family, facets, repeats)
     return Shape("plain", section, form, "", [], repeats)
 
@@ -100,6 +102,14 @@ def serial_of(url: str) -> int | None:
 
 def _section(folders: list[str], depth: int) -> str:
     return _DIGITS.sub("#", f"/{'/'.join(folders[:depth])[: 2 * _LONGEST_NAME].lower()}/")
+
+
+def _facets(query: str) -> list[str]:
+    """Each name with each of its values, as one can hold a whole combination: ?filter=red,large."""
+    if "," not in query and "%2c" not in query:
+        return query.split("&")
+    pairs = (pair.partition("=") for pair in query.replace("%2c", ",").split("&"))
+    return [f"{name}={value}" for name, _, values in pairs for value in values.split(",")]
 
 
 def _loops(segments: list[str]) -> bool:
