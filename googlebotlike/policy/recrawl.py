@@ -5,7 +5,7 @@ the one that the page deserves however much capacity is spare, and the one that 
 The longer wins, and is rounded to a tier.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from math import sqrt
 
@@ -21,8 +21,10 @@ DEFAULT_TIERS: tuple[float, ...] = (
 )
 
 MAX_IMPORTANCE = 16.0  # and its inverse the least: importance moves an interval fourfold at most
-HUB_WEIGHT = 4.0  # under a tight budget, a hub gets at least this many times an average page's visits
-MAX_GROWTH = 2.0  # pages often change together, so a quiet day on many pages does not prove a quiet month
+HUB_CLAIM = 4.0  # under a tight budget, a hub gets at least this many times an average page's visits
+MAX_GROWTH = 3.0  # pages often change together, so a quiet day on many pages does not prove a quiet month
+SURPRISE = 3.0  # expected changes that fail to come before a page is judged by its quiet spell alone
+NARROW_SPAN = 100.0  # of the longest tier to the shortest
 
 
 class History(Struct, array_like=True):
@@ -97,7 +99,7 @@ def plan_visit(
     `changed` is None on a first visit or when the visit could not tell. `importance` is relative to the
     host's average page. `fetches_per_day` is the host's budget for refreshes, None for no limit.
     """
-    unit = sqrt(tiers[0] * tiers[-1])  # every time constant is a multiple of this: by default, about a day
+    unit = _unit(tiers)
     if history.compared is None or missing or history.missing:
         history.compared, history.streak = now, 0
     elif changed is not None and now > history.compared:
@@ -107,57 +109,68 @@ def plan_visit(
 
     rate = host.evidence.forecast(history.evidence, directory)
     importance = min(max(importance, 1 / MAX_IMPORTANCE), MAX_IMPORTANCE)
-    weight = sqrt(importance * rate / host.evidence.average_rate())
+    claim = sqrt(importance * rate / host.evidence.average_rate())
     host.demand.withdraw(history.claim, history.planned)
-    price = 0.0 if fetches_per_day is None else min(host.demand.price(fetches_per_day), tiers[-1] * 4)
+    price = 0.0 if fetches_per_day is None else host.demand.price(fetches_per_day)
+    price = min(price, HUB_CLAIM * tiers[-1])  # a budget too small even for the longest tier
 
     if missing:
-        interval, reason = _while_missing(history, unit, tiers), "not indexed, so visited ever less often"
-        weight = min(weight, 1.0, price / interval)
+        interval = max(_while_missing(history, tiers), price)
+        claim, reason = price / interval, "not indexed, so visited ever less often"
     else:
-        interval, reason = _deserved(history, rate, importance, unit, tiers)
-        if hub and interval > unit:
-            interval, reason = unit, "a seed or hub"
+        interval, reason = _deserved(history, rate, importance, tiers)
         # Chasing a page that changes again before the next visit buys little freshness.
-        overrun = rate / unit * price / weight
-        if overrun > 1:
-            weight = max(weight / overrun, min(weight, 1.0))
+        changes_per_visit = rate / unit * price / claim
+        if changes_per_visit > 1 and claim > 1:
+            claim = max(claim / changes_per_visit, 1.0)
         if hub:
-            weight = max(weight, HUB_WEIGHT)
-    if price > interval * weight:
-        interval, reason = price / weight, "as often as the host's budget allows"
+            claim = max(claim, HUB_CLAIM)
+            if interval > unit:
+                interval, reason = unit, "a seed or hub"
+        if price / claim > interval:
+            interval, reason = price / claim, "as often as the host's budget allows"
 
     tier = _nearest(tiers, interval)
     history.missing, history.tier, history.planned = missing, tier, now
-    history.claim = max(weight, price / tiers[-1])
+    history.claim = max(claim, price / tiers[-1])  # the longest tier is granted at any price
     host.demand.add(history.claim, now, lifetime=2 * tiers[-1])
     return Plan(tier, now + tier, reason)
 
 
-def _deserved(
-    history: History, rate: float, importance: float, unit: float, tiers: Sequence[float]
-) -> tuple[float, str]:
-    """The interval when capacity is no limit. `rate` is in changes per `unit`."""
-    reason = (
-        "set by how often it changes"
-        if history.quiet or history.streak
-        else "new, so timed like its neighbours"
-    )
-    if rate * history.quiet > unit:
+def _unit(tiers: Sequence[float]) -> float:
+    """The time that every other is measured in: with the default tiers, about a day."""
+    return sqrt(tiers[0] * tiers[-1])
+
+
+def _deserved(history: History, rate: float, importance: float, tiers: Sequence[float]) -> tuple[float, str]:
+    """The interval when capacity is no limit. `rate` is in changes per unit."""
+    unit = _unit(tiers)
+    known = history.quiet or history.streak
+    reason = "set by how often it changes" if known else "new, so timed like its neighbours"
+    if rate * history.quiet > SURPRISE * unit:
         rate, reason = unit / history.quiet, "has not changed for a while"
-    interval = unit / max(rate, sqrt(rate)) / sqrt(importance)
+    # A fast page gets a visit for each change; a slow one gets several, by the square-root rule.
+    interval = unit / max(rate, sqrt(rate))
+    # Where the tiers span little, a still page can reach the longest in a few visits, at little risk.
+    backed_off = history.quiet * min(NARROW_SPAN * tiers[0] / tiers[-1], 1.0)
+    if backed_off > interval:
+        interval, reason = backed_off, "has not changed for a while"
+    interval /= sqrt(importance)
     if history.streak > 1:
         # Such visits show only that the page is faster than they are, not by how much.
         shorter = tiers[max(bisect_left(tiers, history.tier) - 1, 0)]
         return min(interval, history.tier / 2, shorter), "changed at each recent visit"
-    return min(interval, MAX_GROWTH * max(history.tier, unit)), reason
+    return min(interval, max(MAX_GROWTH * max(history.tier, unit), _longer(tiers, history.tier))), reason
 
 
-def _while_missing(history: History, unit: float, tiers: Sequence[float]) -> float:
-    if not history.missing:
-        return max(history.tier, unit)
-    longer = tiers[min(bisect_left(tiers, history.tier) + 1, len(tiers) - 1)]
-    return max(2 * history.tier, longer)
+def _while_missing(history: History, tiers: Sequence[float]) -> float:
+    if history.missing:
+        return max(2 * history.tier, _longer(tiers, history.tier))
+    return max(history.tier, _unit(tiers))
+
+
+def _longer(tiers: Sequence[float], tier: float) -> float:
+    return tiers[min(bisect_right(tiers, tier), len(tiers) - 1)]
 
 
 def _nearest(tiers: Sequence[float], interval: float) -> float:
