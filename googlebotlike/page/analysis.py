@@ -1,20 +1,33 @@
-"""Everything the crawler needs from a document, from one parse of its bytes."""
+"""Everything the crawler needs from a document, as a pure function of its bytes and headers."""
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+import re
+
 from w3lib.encoding import html_to_unicode
 
-from googlebotlike.page.content import text_of
+from googlebotlike.page.content import main_content, one_line
 from googlebotlike.page.directives import (
+    Rule,
     absolute,
     directives_for,
     header_canonical,
     header_rules,
     parse_refresh,
 )
+from googlebotlike.page.document import Document
 from googlebotlike.page.links import weigh_links
 from googlebotlike.page.model import Analysis
 from googlebotlike.page.sketch import sketch_of
 from googlebotlike.urls import digest, locate
+
+MAX_TITLE_LENGTH = 1000
+
+_SHELL_LENGTH = 300
+_WAITS_FOR_SCRIPTS = re.compile(
+    r"javascript|\b(?:loading|please wait|cargando|carregando|chargement|caricamento|wird geladen|загрузка)\b"
+    r"|読み込み中|加载中|載入中|로딩",
+    re.IGNORECASE,
+)
+_MOUNT_POINT = "#root,#app,#__next,#__nuxt,app-root,[ng-view],[ui-view]"
 
 
 def analyse(
@@ -25,41 +38,69 @@ def analyse(
     link_headers: list[str],
     tokens: tuple[str, ...],
 ) -> Analysis:
+    """Raises PageTooComplex for markup past the limits in `googlebotlike.page.limits`."""
     url = locate(url).url
     source = html_to_unicode(content_type, body)[1]
+    media_type = content_type.partition(";")[0].strip().lower()
     page = Analysis(canonical=header_canonical(link_headers, url))
     rules = header_rules(robots_headers)
-    if content_type.lstrip().lower().startswith("text/plain"):
-        page.text = source.strip()
+    if media_type == "text/plain":
+        page.text = "\n".join(filter(None, map(str.rstrip, source.replace("\0", "").splitlines())))
     else:
-        tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
-        element = tree.css_first("base[href]")
-        base = (element and absolute(element.attrs.sget("href"), url)) or url
-        for meta in tree.tags("meta"):
-            content = meta.attrs.sget("content")
-            rules.append((meta.attrs.sget("name").strip().lower(), content.lower()))
-            if meta.attrs.sget("http-equiv").lower() == "refresh":
-                page.refresh = page.refresh or parse_refresh(content, base)
-        if element := tree.css_first("head link[rel~=canonical i][href]"):
-            page.canonical = page.canonical or absolute(element.attrs.sget("href"), base)
-        if element := tree.css_first("title"):
-            page.title = " ".join(element.text().split())
-        anchors = tree.css("a,area")
-        scripted = bool(tree.tags("script"))
-        if root := tree.body:
-            for node in root.css("script,style,noscript,nav,aside,footer,svg"):
-                node.decompose(recursive=False)
-            root = root.css_first("main") or root
-            if element := root.css_first("h1,h2,h3"):
-                page.heading = " ".join(element.text().split())
-            page.media = len(root.css("img,video,audio,iframe,embed,object,canvas"))
-            page.text = text_of(root)
-            page.shell = scripted and len(page.text) < 20
-            if not directives_for(tokens, rules).nofollow:
-                in_content = {anchor.mem_id for anchor in root.css("a,area")}
-                page.links, page.bad_links = weigh_links(anchors, in_content, url, base, page.title)
+        rules += _read_html(page, Document(source, xhtml=media_type.endswith("xml")), url)
     page.directives = directives_for(tokens, rules)
     page.googlebot_directives = directives_for(("googlebot",), rules)
+    if page.directives.nofollow:
+        page.links = []
     page.digest = digest(f"{page.title}\0{page.text}".encode(errors="replace"))
     page.sketch = sketch_of(page.text)
     return page
+
+
+def _read_html(page: Analysis, document: Document, url: str) -> list[Rule]:
+    """Fill in what the markup says, and return its robots rules."""
+    bases = [node.attrs.sget("href") for node in document.elements["base"] if "href" in node.attrs]
+    base = (bases and absolute(bases[0], url)) or url
+    _read_head(page, document, base)
+    anchors = document.tree.tags("a") + document.elements["area"]
+    metas = document.elements["meta"]
+    if noscript := document.noscript():
+        anchors += noscript.tree.tags("a")
+        metas = metas + noscript.elements["meta"]
+
+    content = main_content(document)
+    page.text, page.heading, page.media = content.text, content.heading[:MAX_TITLE_LENGTH], content.media
+    page.shell = _is_shell(page, document)
+    if page.shell and noscript and len(fallback := main_content(noscript).text) > _SHELL_LENGTH:
+        page.text, page.shell = fallback, False
+    page.links, page.bad_links = weigh_links(
+        anchors, content.anchors, url, base, f"{page.title} {page.heading}"
+    )
+    return [(meta.attrs.sget("name").strip().lower(), meta.attrs.sget("content").lower()) for meta in metas]
+
+
+def _read_head(page: Analysis, document: Document, base: str) -> None:
+    for title in document.elements["title"]:
+        if (title.parent or title).tag not in ("svg", "symbol", "g", "path"):
+            page.title = one_line(title.text())[:MAX_TITLE_LENGTH]
+            break
+    head = document.tree.head
+    if not page.canonical and head and (link := head.css_first("link[rel~=canonical i][href]")):
+        page.canonical = absolute(link.attrs.sget("href"), base)
+    for meta in document.elements["meta"]:
+        if not page.refresh and meta.attrs.sget("http-equiv").strip().lower() == "refresh":
+            page.refresh = parse_refresh(meta.attrs.sget("content"), base)
+
+
+def _is_shell(page: Analysis, document: Document) -> bool:
+    """A short page with an analytics script is no shell: it must be empty, or say or show that it waits."""
+    if len(page.text) > _SHELL_LENGTH:
+        return False
+    if all("json" in script.attrs.sget("type") for script in document.elements["script"]):
+        return False
+    if not page.text:
+        return True
+    if (mount := document.tree.css_first(_MOUNT_POINT)) and not mount.text().strip(" \n\t\r\0"):
+        return True
+    waiting = sum(len(line) for line in page.text.split("\n") if _WAITS_FOR_SCRIPTS.search(line))
+    return waiting * 2 > len(page.text)

@@ -11,6 +11,7 @@ from googlebotlike.urls import BadUrl, locate
 
 EVERY_CRAWLER = "robots"
 
+_MOST_DATES = 20
 _VALUED_RULES = r"(?:max-snippet|max-image-preview|max-video-preview|unavailable_after)"
 _AGENT_PREFIX = re.compile(rf"(?:^|,)\s*(?!{_VALUED_RULES})([a-z][\w-]{{0,63}})\s*:", re.I)
 _IRRELEVANT = re.compile(r"max-(?:image|video)-preview\s*:\s*[\w-]+")  # "none" is a value here
@@ -41,7 +42,11 @@ def directives_for(tokens: Iterable[str], rules: list[Rule]) -> Directives:
         return Directives()
     words = set(_WORD.findall(_IRRELEVANT.sub("", told)))
     max_snippet = min(map(int, _MAX_SNIPPET.findall(told)), default=None)
-    expiries = [when for date in _UNAVAILABLE_AFTER.findall(told) if (when := _timestamp(date)) is not None]
+    expiries = [
+        when
+        for date in _UNAVAILABLE_AFTER.findall(told)[:_MOST_DATES]
+        if (when := _timestamp(date)) is not None
+    ]
     return Directives(
         noindex="noindex" in words or "none" in words,
         nofollow="nofollow" in words or "none" in words,

@@ -27,50 +27,55 @@ _LEGAL_WORDS = re.compile(
     ) | 利用規約 | プライバシー | 隐私 | 隱私 | 이용약관 | 개인정보""",
     re.VERBOSE,
 )
+# Only a reference with no path of its own depends on more of the base than its directory.
+_PATHLESS = re.compile(r"[^/]*[\0- ]|(?:https?:)?(?:\?|$)", re.I)
 _CACHED_LENGTH = 300  # longer strings are not cached, so the caches stay small
 _ANCHOR_LENGTH = 100
 
 
 def weigh_links(
-    anchors: list[LexborNode], in_content: set[int], url: str, base: str, topic: str
+    anchors: list[LexborNode], in_content: frozenset[int], url: str, base: str, topic: str
 ) -> tuple[list[Link], int]:
     """The first MAX_LINKS distinct links that may be followed, and the number of bad ones."""
     directory = base[: base.partition("?")[0].rindex("/") + 1]
     topic_words = _anchor_appeal(topic[: 2 * _ANCHOR_LENGTH].lower())[1]
     own_key = locate(url).key
     links: dict[int, Link] = {}
+    settled: set[str] = set()  # a link's first worded mention in the content decides its weight
+    cached_length = _CACHED_LENGTH - len(base)
     bad = 0
-    position, step = 1.0, (1 - _LAST_POSITION) / (len(anchors) or 1)
-    for anchor in anchors:
-        position -= step
+    step = (1 - _LAST_POSITION) / (len(anchors) or 1)
+    for number, anchor in enumerate(anchors):
         attributes = anchor.attributes
-        if "href" not in attributes or ((rel := attributes.get("rel")) and _UNFOLLOWED.search(rel)):
+        href = attributes.get("href", "#") or ""
+        if "#" in href:
+            href = href.partition("#")[0]
+            if not href and (base == url or "href" not in attributes):
+                continue
+        if "rel" in attributes and _UNFOLLOWED.search(attributes["rel"] or ""):
             continue
-        href = (attributes["href"] or "").partition("#")[0]
-        if len(href) + len(base) > _CACHED_LENGTH:
-            target = _resolve.__wrapped__(href, base)
-        else:
-            # Only a reference with no path of its own depends on more than the directory.
-            target = _resolve(
-                href,
-                directory
-                if href[:1] > " " and href[0] != "?" and href[-1] != ":" and ":?" not in href
-                else base,
-            )
+        if href in settled:
+            continue
+        resolve = _resolve if len(href) < cached_length else _resolve.__wrapped__
+        target = resolve(href, base if _PATHLESS.match(href) else directory)
         if isinstance(target, int):
             bad += target
             continue
         key = target.key
         if key == own_key:
+            settled.add(href)
             continue
         weight, words = _anchor_appeal((anchor.text() or _image_text(anchor))[:_ANCHOR_LENGTH])
-        weight *= position
+        weight *= 1 - step * number
         if not topic_words.isdisjoint(words):
             weight *= _RELEVANT
         if anchor.mem_id not in in_content:
             weight *= _OUTSIDE_CONTENT
-        elif _is_prominent(anchor):
-            weight *= _PROMINENT
+        else:
+            if words:
+                settled.add(href)
+            if _is_prominent(anchor):
+                weight *= _PROMINENT
         if link := links.get(key):
             link.weight = max(link.weight, weight)  # so that repeating a link buys nothing
         elif len(links) < MAX_LINKS:

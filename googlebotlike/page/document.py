@@ -1,0 +1,100 @@
+"""One parse of an HTML document, and one pass that sorts its elements for every later step."""
+
+import re
+from collections import defaultdict
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+from googlebotlike.page.labels import BY_TAG, Part, part_of
+from googlebotlike.page.limits import check_complexity
+
+BLOCKS = frozenset(
+    {
+        *(
+            "p",
+            "div",
+            "li",
+            "td",
+            "th",
+            "dt",
+            "dd",
+            "br",
+            "h1",
+            "h2",
+            "h3",
+            "h4",
+            "h5",
+            "h6",
+            "pre",
+            "ul",
+            "ol",
+            "dl",
+        ),
+        *(
+            "table",
+            "caption",
+            "blockquote",
+            "section",
+            "article",
+            "main",
+            "header",
+            "footer",
+            "nav",
+            "aside",
+            "hr",
+        ),
+        *(
+            "figure",
+            "figcaption",
+            "address",
+            "form",
+            "fieldset",
+            "legend",
+            "details",
+            "summary",
+            "center",
+            "option",
+        ),
+        *("button", "dialog", "search", "textarea"),
+    }
+)
+# Most elements are inline markup, which is left in C unless its class hints at a counter or an ad.
+_WORTH_A_LOOK = (
+    ":not(span,a,code,em,b,i,tr),"
+    "span[class]:is([class*=count],[class*=Count],[class*=view],[class*=clock],[class*=time],"
+    "[class^=ad],[class*=sponsor])"
+)
+_UNLABELLED = frozenset(
+    {"html", "body", "article", "h1", "meta", "link", "script", "img", "input", "option", "path"}
+)
+_SELF_CLOSED = re.compile(
+    rb"<(script|title|textarea|style|iframe|a|div|span)((?:\s[^<>]*+)?)(?<=/)>|<(title|script)/>"
+)
+
+
+class Document:
+    def __init__(self, source: str, *, xhtml: bool) -> None:
+        markup = source.encode(errors="replace")
+        if xhtml:  # read as HTML, <script/> would swallow the rest of the page
+            markup = _SELF_CLOSED.sub(rb"<\1\3\2></\1\3>", markup)
+        check_complexity(markup)
+        # With scripting on, as in a browser, an image in <noscript> does not end the head.
+        self.tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
+        self.elements: defaultdict[str, list[LexborNode]] = defaultdict(list)  # by tag, without inline markup
+        self.labelled: list[tuple[LexborNode, Part]] = []
+        elements = self.elements
+        for node in self.tree.css(_WORTH_A_LOOK):
+            tag = node.tag or ""
+            elements[tag].append(node)
+            attributes = node.attributes
+            if (
+                (attributes or tag in BY_TAG)
+                and tag not in _UNLABELLED
+                and (part := part_of(tag, attributes))
+            ):
+                self.labelled.append((node, part))
+
+    def noscript(self) -> "Document | None":
+        """What the page offers readers without scripts, if that is more than a tracking image."""
+        source = "".join([node.text() for node in self.elements["noscript"]])
+        return Document(source, xhtml=False) if re.search(r"<(?:a|p|meta)[\s>]", source, re.I) else None
