@@ -99,7 +99,9 @@ def score_variations(show_mistakes: bool, step: int) -> bool:
         largest = max(largest, len(msgspec.json.encode(detector.known)))
         most_probes = max(most_probes, detector.probes)
     totals = {kind: sum((row[kind] for row in counts.values()), Counter()) for kind in (Policy, Baseline)}
-    print("| Variation | Missing | Real | Found | False alarms | Probes a host | Baseline found | False |")
+    print(
+        "| Variation | Missing | Real | Found | False alarms | Probes a host | Baseline found | Its alarms |"
+    )
     print("|---" * 8 + "|")
     for name, row in [*counts.items(), ("all", totals)]:
         ours, plain = row[Policy], row[Baseline]

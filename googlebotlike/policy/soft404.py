@@ -18,7 +18,7 @@ FIRST_RETRY = 600.0
 MAX_PROBES = 10  # for one origin in one LIFETIME
 MAX_SECTIONS = 6
 _MAX_SECTIONS_ON_A_HUNCH = 4  # the rest are kept for pages that plainly say they are missing
-MAX_SAMPLES = 3  # for one section
+MAX_SAMPLES = 4  # for one section
 _MAX_REMEMBERED_URL = 200
 
 
@@ -174,9 +174,11 @@ def _is_error_page(probe_url: str, page: Analysis, admits: bool, is_catch_all: b
     """A redirect, or a handler that ignores the made-up part, can answer a probe with a real page."""
     if is_catch_all or not admits:
         return is_catch_all
-    if "?" not in probe_url or urls.MADE_UP.search(wording.opening(page)):
+    path, query = urls.split(probe_url)
+    may_be_ignored = query or path.rstrip("/").count("/") > 2
+    if not may_be_ignored or urls.MADE_UP.search(wording.opening(page)):
         return True
-    return wording.statement(page) is not None
+    return wording.apologises(page) or wording.statement(page) is not None
 
 
 def _probed_evidence(known: Probes, url: str, answer: Answer) -> str | None:

@@ -9,13 +9,14 @@ def _listed(entries: str) -> list[str]:
 
 
 MISSING = _listed("""
-    not found, not be found, n't be found, n't found, not find, n't find, unable to find, not exist, n't exist
-    no longer exists, no longer available, has been removed, has been deleted, no such, nothing here
-    nothing to see, is missing, gone missing
+    not found, not be found, n't be found, n't found, not find, n't find, unable to find, n't exist
+    does not exist, do not exist, no longer exists, no longer available, has been removed
+    has been deleted, no such, nothing here, nothing to see, is missing, gone missing
     nicht gefunden, nicht finden, existiert nicht, gibt es nicht, nicht mehr verfügbar, nicht vorhanden
     niet gevonden, niet vinden, bestaat niet, niet meer beschikbaar, nie gevind, bestaan nie
     introuvable, non trouvé, pas été trouvé, pas trouvé, n'existe pas, n'existe plus, n'est plus disponible
-    no encontrad, no se encontr, no se ha encontrado, no se encuentra, no existe, ya no está disponible
+    no encontrad, no se encontró, no se encontraron
+    no se ha encontrado, no se encuentra, no existe, ya no está disponible
     não encontrad, não foi encontrad, não existe, no s'ha trobat, no trobad, non atopad, ez da aurkitu
     non trovat, non è stata trovata, non è stato trovato, non esiste, non è più disponibile
     nu a fost găsit, negăsit, nu există, hittades inte, inte hittas, finns inte, ikke fundet, ikke funnet
@@ -53,7 +54,8 @@ SUBJECTS = _listed("""
     página, producto, produto, artículo, artigo, prodotto, articolo, produs, sida, side, sivu, tuote, stron
     stránk, stranic, oldal, termék, sayfa, ürün, halaman, produk, trang, sảnphẩm, ukurasa, страниц, товар
     стать, сторінк, σελίδα, προϊόν, דף, עמוד, מוצר, صفحة, منتج, صفحه, محصول, पृष्ठ, पेज, หน้า, สินค้า, 页面
-    网页, 頁面, 網頁, 商品, 产品, 文章, ページ, 記事, 페이지, 상품
+    网页, 頁面, 網頁, 商品, 产品, 文章, ページ, 記事, 페이지, 상품, 相关, 结果
+    resultado, user, job, posting, event, terms
 """)
 
 FILLERS = _listed("""

@@ -15,6 +15,7 @@ MAX_ERROR_TEXT = 2500  # characters, with suggestions
 _MAX_APOLOGY = 700  # characters of prose in an error page
 _MAX_STATED_TEXT = 800  # characters in a page that its own words can condemn
 _MAX_STATED_PROSE = 200
+_MAX_SENTENCE = 200
 _PROSE_LINE = 90  # characters; suggestions and menu entries are shorter
 
 _PHRASES = sorted(MISSING + NOTHING, key=len, reverse=True)
@@ -27,6 +28,7 @@ _ECHO = re.compile(
 )
 _FILLER = re.compile(rf"\b(?:{'|'.join(FILLERS)}|\w*\d\w*)\b|[\W_]")
 _SUBJECT = re.compile("|".join(sorted(SUBJECTS, key=len, reverse=True)))
+_SEARCH_FOR = re.compile(r"(?:search for|suche nach|по (?:вашему )?запросу) .*")
 _SEARCHED_FOR = re.compile(r"(?:for|matching|für|pour|para|per|voor|dla|по) .*")
 _TITLE_PART = re.compile(r"\s[|•·–—»-]\s")
 _LOADING = re.compile(
@@ -64,7 +66,10 @@ def phrase_in(folded: str) -> str | None:
 def sounds_missing(page: Analysis) -> bool:
     if len(page.text) > MAX_ERROR_TEXT or prose(page) > _MAX_APOLOGY:
         return False
-    return bool(phrase_in(opening(page))) or apologises(page)
+    lines = opening(page).split("\n")
+    return bool(phrase_in("\n".join(line for line in lines if len(line) <= _MAX_SENTENCE))) or apologises(
+        page
+    )
 
 
 def apologises(page: Analysis) -> bool:
@@ -101,7 +106,7 @@ def statement(page: Analysis) -> str | None:
     lines = [line for line in lines if line != heading and line not in page.title and _clauses(line)]
     if lines and _is_statement(_clauses(lines[0])[0]):
         is_sentence = len(lines) == 1 or any(mark in lines[0] for mark in ".!。！।")  # not a list's entry
-        return lines[0] if is_sentence else None
+        return lines[0] if is_sentence or apologises(page) else None
     return None
 
 
@@ -147,7 +152,7 @@ def _is_statement(clause: str) -> bool:
         return False
     before, _, after = clause.partition(phrase)
     if phrase not in MISSING:
-        after = _SEARCHED_FOR.sub("", after)
+        before, after = _SEARCH_FOR.sub("", before), _SEARCHED_FOR.sub("", after)
     # Beside a subject there is room for an article or an ending, in a language whose fillers we lack.
     rest, subjects = _SUBJECT.subn("", _substance(f"{before} {after}"))
     return len(rest) <= (3 if subjects else 1)

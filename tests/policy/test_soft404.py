@@ -120,7 +120,7 @@ def test_error_pages_that_change(message, changes):
     host = Host(error_page, {"/hours": page("Harbour", "<p>Open daily from nine.</p>")})
     missing = ["/page", "/a/b.html?c=d", "/%E6%97%A7", *(f"/old/{n}" for n in range(20))]
     assert host.flagged("/hours", "/tides", *missing, "/hours") == missing
-    assert len(host.probes) <= 3
+    assert len(host.probes) <= 4
 
 
 def test_an_echo_in_the_title_must_be_of_the_url():
@@ -223,8 +223,8 @@ def test_servers_that_give_a_real_page_for_any_path(generate):
 
 def test_a_handler_that_ignores_the_made_up_part_does_not_condemn_its_page():
     thread = page("Help", "<p>The installer says that a file was not found. What now?</p>")
-    host = Host(lambda path: thread if path.startswith(("/t/5/", "/help?")) else 404)
-    assert host.flagged("/t/5/help", "/help?ref=menu") == []
+    host = Host(lambda path: thread if path.startswith(("/t/5/", "/t/k5/", "/help?")) else 404)
+    assert host.flagged("/t/5/help", "/t/k5/help", "/help?ref=menu") == []
 
 
 @pytest.mark.parametrize("target", ["/", "/en/", "/404.html?from={}", "/problem"])
