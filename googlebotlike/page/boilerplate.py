@@ -10,13 +10,14 @@ from selectolax.lexbor import LexborNode
 
 from googlebotlike.page.labels import TEASER_HEADING, Part
 
-_COUNTER_LENGTH = 60
+_COUNTER_LENGTH = 80
+_HEADING_LENGTH = 60
 _AD_LENGTH = 600
-_PARAGRAPH = 300  # characters of prose that no template widget is taken to hold
+_PARAGRAPH = 300  # bytes of prose that no template widget is taken to hold
 _ARTICLE = 500
 _TEASER_COUNT = range(2, 13)
 _MANY_ADS = 5
-_EFFORT = 20_000_000  # characters and nodes looked at; past this, the rest of the page is kept
+_EFFORT = 20_000_000  # bytes and nodes looked at; past this, the rest of the page is kept
 
 _PRICE = "[itemprop=price],[class*=price i]"
 _AUTHORS_OWN = frozenset({"article", "main", "blockquote", "figure"})
@@ -30,12 +31,16 @@ _DIGIT = re.compile(r"\d")
 
 
 def length_of(node: LexborNode) -> int:
-    """The number of visible characters."""
-    return len("".join(node.text().split()))
+    return _length(node.text())
 
 
 def link_length_of(node: LexborNode) -> int:
-    return len("".join("".join([link.text() for link in node.css("a[href]")]).split()))
+    return _length("".join([link.text() for link in node.css("a[href]")]))
+
+
+def _length(text: str) -> int:
+    """Bytes without white space: a fairer measure across scripts than characters, and a quick one."""
+    return len(text.encode().translate(None, b" \n\t\r"))
 
 
 class Pruner:
@@ -82,7 +87,7 @@ class Pruner:
         return inside
 
     def _is_boilerplate(self, node: LexborNode, part: Part, inside: bool) -> bool:
-        if node.tag == "nav":
+        if node.tag == "nav" or (part is Part.FURNITURE and self._has_landmark):
             return True
         length = length_of(node)
         if part is Part.COUNTER:
@@ -114,7 +119,7 @@ class Pruner:
 
     def _holds_the_page(self, node: LexborNode, part: Part, prose: int) -> bool:
         """Wrappers are often named for what they make room for, as in "content-sidebar"."""
-        if node.tag == "footer" or (part is Part.FURNITURE and (self._has_landmark or prose < _ARTICLE)):
+        if node.tag == "footer" or (part is Part.FURNITURE and prose < _ARTICLE):
             return False
         return (prose > _ARTICLE or not self._has_landmark) and prose * 2 > self._page_length
 
@@ -173,4 +178,4 @@ def _element_before(node: LexborNode) -> LexborNode | None:
 
 def _is_teaser_heading(node: LexborNode) -> bool:
     text = node.text().strip(" \n\t\r\0")
-    return len(text) < _COUNTER_LENGTH and bool(TEASER_HEADING.fullmatch(text))
+    return len(text) < _HEADING_LENGTH and bool(TEASER_HEADING.fullmatch(text))

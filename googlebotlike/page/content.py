@@ -1,7 +1,9 @@
 """The main content of a document: where it is, and its text."""
 
+import re
 from typing import NamedTuple
 
+import numpy as np
 from selectolax.lexbor import LexborNode
 
 from googlebotlike.page.boilerplate import Pruner, length_of, link_length_of
@@ -12,11 +14,14 @@ _UNSEEN = ("script", "style", "noscript", "noframes", "noembed", "title", "datal
 _EMBEDDED = ("video", "audio", "iframe", "canvas")  # their children are only a fallback
 _MEDIA = (*_EMBEDDED, "img", "embed", "object", "svg")
 _HEADINGS = "h1,h2,h3,h4,h5,h6"
+_ONE_BREAK_WILL_DO = ("br", "hr", "td", "th")
+_SKIP_LINK = re.compile(r"\s*(?:skip|jump) (?:to|nav)", re.IGNORECASE)
 _PLACEHOLDER = "main,article,#content,#main,#app,#root,.content"
 _MISPLACED_PROSE = 1000
 
 # Stand-ins that survive the collapsing of white space. The parser lets no NUL into a text.
 _BREAK, _SPACE = "\0", "\1"
+_SPACES = bytes.maketrans(b"\n\r\t\f", b"    ")
 
 
 class Content(NamedTuple):
@@ -38,6 +43,8 @@ def main_content(document: Document) -> Content:
         for node in elements[tag]:
             while child := node.first_child:
                 child.decompose(recursive=False)
+    if (link := body.css_first("a")) and _SKIP_LINK.match(link.text()) and "#" in link.attrs.sget("href"):
+        link.decompose(recursive=False)
 
     main = _only_main([node for node, part in document.labelled if part is Part.MAIN])
     headline = _headline(main or body) or (_headline(body) if main else None)
@@ -107,7 +114,9 @@ def _mark_lines(document: Document) -> None:
     for tag in BLOCKS.intersection(document.elements):
         for node in document.elements[tag]:
             node.insert_before(_BREAK)
-            node.insert_after(_BREAK)
+        if tag not in _ONE_BREAK_WILL_DO:
+            for node in document.elements[tag]:
+                node.insert_after(_BREAK)
     listings = iter(document.elements["pre"])
     for node in listings:
         for _ in node.css("pre")[1:]:  # these go with the outer one
@@ -116,6 +125,8 @@ def _mark_lines(document: Document) -> None:
 
 
 def _text_of(root: LexborNode) -> str:
-    lines = " ".join(root.text().split()).split(_BREAK)
+    data = np.frombuffer(f" {root.text()}".replace("\xa0", " ").encode().translate(_SPACES), np.uint8)
+    spaces = data == ord(" ")
+    lines = data[1:][~(spaces[1:] & spaces[:-1])].tobytes().decode().split(_BREAK)
     text = "\n".join(filter(None, map(str.strip, lines))).replace(_SPACE, " ")
     return text.replace("¶\n", "\n").replace(" \n", "\n").removesuffix("¶") if "¶" in text else text

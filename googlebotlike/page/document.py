@@ -58,12 +58,8 @@ BLOCKS = frozenset(
         *("button", "dialog", "search", "textarea"),
     }
 )
-# Most elements are inline markup, which is left in C unless its class hints at a counter or an ad.
-_WORTH_A_LOOK = (
-    ":not(span,a,code,em,b,i,tr),"
-    "span[class]:is([class*=count],[class*=Count],[class*=view],[class*=clock],[class*=time],"
-    "[class^=ad],[class*=sponsor])"
-)
+# Most elements are inline markup, which is left in C. A span's class may name a counter or an ad.
+_WORTH_A_LOOK = ":not(span,a,code,em,b,i,tr),span:not(code *,pre *,dt *)"
 _UNLABELLED = frozenset(
     {"html", "body", "article", "h1", "meta", "link", "script", "img", "input", "option", "path"}
 )

@@ -1,11 +1,13 @@
 """What an element's tag, role, class and id say about its part in a page."""
 
 import re
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 
 
-class Part(Enum):
+class Part(IntEnum):
+    """In order of precedence."""
+
     MAIN = auto()
     FURNITURE = auto()  # navigation, cookie notices and dialogs
     AD = auto()
@@ -29,19 +31,16 @@ BY_TAG = {
     **dict.fromkeys(("header", "footer", "aside"), Part.MARGIN),
     **dict.fromkeys(("ul", "ol"), Part.LIST),
 }
-# Matched against one class or id at a time, spelled as lower-case words with spaces between.
+# Matched against one class or id at a time, as lower-case words with spaces between.
 _BY_NAME = {
     Part.FURNITURE: r"""(?: cookies? | consent | gdpr ) \ ? (?: banner | notice | notification | consent | bar
-    | law
-        | popup | message | warning | modal | dialog | overlay | alert | box | info | disclaimer )
+          | law | popup | message | warning | modal | dialog | overlay | alert | box | info | disclaimer )
         | onetrust | cookiebot | cc\ window | nav\ ?(?: bar | header | footer ) | breadcrumbs?
-        | skip\ ?(?: links? | nav | to )
-        | newsletter\ (?: signup | form | popup | box )""",
-    Part.AD: r"""^(?! .* \b(?: price | description | title | details? )\b ) .*? \b
-        (?: ads? | adverts? | advertis(?:ing|ements?) | ad(?:slot|unit|box|sense|sbygoogle) | dfp | sponsored
-          | sponsor$ | promo$ | promo\ (?:box|banner) | ^banner$ | werbung | publicidade? | reklama )""",
-    Part.COUNTER: r"""(?: views? | comments? | likes? | shares? | visit(?:or)?s? | hits?
-    | reads? ) \ ?count(?:er)?
+        | skip\ ?(?: links? | nav | to ) | newsletter\ (?: signup | form | popup | box )""",
+    Part.AD: r"""(?: ads? | adverts? | advertis(?:ing|ements?) | ad(?:slot|unit|box|sense|sbygoogle) | dfp
+          | sponsored | sponsor$ | promo$ | promo\ (?:box|banner) | ^banner$ | werbung | publicidade?
+          | reklama ) (?! .* \b(?: price | description | title | details? )\b )""",
+    Part.COUNTER: r"""(?: view | comment | like | share | visit | visitor | hit | read )s? \ ?count(?:er)?
         | (?:page)?views$ | ^counter$ | clock$ | time\ ?ago | countdown | csrf | nonce | ^today$
         | (?: current | server | local | render | relative ) \ (?: time | date )""",
     Part.TEASERS: r"""related | trending | popular | most\ (?:read|viewed) | recommendations | recommended
@@ -49,10 +48,10 @@ _BY_NAME = {
         | (?:up|cross)\ ?sells?""",
     Part.SIDEBAR: r"\w*side\ ?bar | right\ rail | widget\ area | ^(?:(?:site|page|main|global)\ )?footer",
     Part.MARGIN: r"^(?:(?:site|global)\ )?header$ | masthead | ^cookies?$",
-    Part.MENU: r"\w*menu | nav | navigation | footer | share | sharing | social | pagination | pager | toolbar",
+    Part.MENU: r"\w*menu | nav(?:igation)? | footer | share | sharing | social | pagination | pager",
 }
 _PATTERNS = [(part, re.compile(rf"\b(?:{words})\b", re.VERBOSE)) for part, words in _BY_NAME.items()]
-_ANY_PATTERN = re.compile("|".join(pattern.pattern for _, pattern in _PATTERNS), re.VERBOSE)
+_ANY_PATTERN = re.compile(rf"(?:^|\ )(?:{'|'.join(_BY_NAME.values())})\b", re.VERBOSE)
 _DESCRIBES_STATE = re.compile(r"(?:tag|category|is)\ |.*\b(?:has|with|without|no|non|not|free)\b")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _AUTHORED = re.compile(
@@ -61,6 +60,7 @@ _AUTHORED = re.compile(
 _HASH = re.compile(
     r"\d[a-zA-Z]+\d|\d[aA][dD]|[aA][dD]\d+[a-zA-Z]|[A-Z]{2}[a-z][A-Z]"
 )  # generated names spell "ad" by chance
+_NAMED_BY_ID = frozenset({"div", "ul", "span", "table", "td", "p", "aside"})
 _LONGEST_NAME = 60
 
 TEASER_HEADING = re.compile(
@@ -81,32 +81,25 @@ TEASER_HEADING = re.compile(
 
 
 def part_of(tag: str, attributes: dict[str, str | None]) -> Part | None:
-    classes, name, role = attributes.get("class"), attributes.get("id"), attributes.get("role")
-    if role in _BY_ROLE:
-        return _BY_ROLE[role]
+    classes = attributes.get("class") or ""
+    # Elsewhere, an id is often made from a heading: "related-work", "cookies".
+    name = (tag in _NAMED_BY_ID and attributes.get("id")) or ""
+    role = _BY_ROLE.get(attributes.get("role") or "")
+    return role or _named_part(tag, classes[: 4 * _LONGEST_NAME], name[:_LONGEST_NAME])
+
+
+@lru_cache(maxsize=1 << 15)
+def _named_part(tag: str, classes: str, name: str) -> Part | None:
+    """The most telling part among the names, or else the tag's."""
     if tag in ("main", "nav"):
         return BY_TAG[tag]
-    part, authored = _read_names(classes[: 4 * _LONGEST_NAME]) if classes else (None, False)
-    if authored:
-        return part
-    # Elsewhere, an id is often made from a heading: "related-work", "cookies".
-    if not part and name and tag in ("div", "ul", "span", "table", "td", "p", "aside"):
-        part = _read_name(name[:_LONGEST_NAME])
-    return (
-        BY_TAG.get(tag, part)
-        if part in (None, Part.MENU) and tag not in ("ul", "ol")
-        else part or BY_TAG.get(tag)
-    )
+    authored = _AUTHORED.search(classes)
+    names = classes.split() if authored else [*classes.split(), name]
+    parts = {*map(_read_name, names), None if authored else BY_TAG.get(tag)}
+    return min(filter(None, parts), default=None)
 
 
-@lru_cache(maxsize=1 << 13)
-def _read_names(classes: str) -> tuple[Part | None, bool]:
-    """The most telling part among the classes, and whether one marks the author's own text."""
-    parts = filter(None, map(_read_name, classes.split()))
-    return min(parts, key=lambda part: part.value, default=None), bool(_AUTHORED.search(classes))
-
-
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 15)
 def _read_name(name: str) -> Part | None:
     words = " ".join(_WORD.findall(name)).lower()
     if not _ANY_PATTERN.search(words) or _DESCRIBES_STATE.match(words) or _HASH.search(name):

@@ -34,6 +34,7 @@ _VOID = {
     "track",
     "wbr",
 }
+_SHAPES = {"path", "polygon", "circle", "rect", "use", "ellipse", "stop"}  # of SVG, closed in place
 _SELF_ENDING = {"p", "li", "dd", "dt", "td", "th", "tr", "option", "a"}  # by the next of their kind
 _FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
 _CELLS = {"td", "th", "tr", "table"}
@@ -70,7 +71,7 @@ _LONG_TAG = re.compile(rb"""<[a-zA-Z](?:[^\s/>"']*+(?:"[^"]*+"|'[^']*+'|[\s/]++)
 # A tag's first three characters, in lower case and with every name-ending character as zero.
 _NAME_BYTES = np.array([ord(c.lower()) if c.isascii() and c.isalnum() else 0 for c in map(chr, range(256))])
 _NEVER_NESTS = np.zeros(1 << 21, bool)
-for _name in (_VOID | {"p", "li", "td", "th", "tr", "option"}) - {"track"}:
+for _name in _VOID | _SHAPES | {"p", "li", "td", "th", "tr", "option"}:
     _NEVER_NESTS[sum(byte << 7 * place for place, byte in enumerate(_name[:3].encode()))] = True
 
 

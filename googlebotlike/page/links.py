@@ -28,7 +28,7 @@ _LEGAL_WORDS = re.compile(
     re.VERBOSE,
 )
 # Only a reference with no path of its own depends on more of the base than its directory.
-_PATHLESS = re.compile(r"[^/]*[\0- ]|(?:https?:)?(?:\?|$)", re.I)
+_PATHLESS = re.compile(r"[^/]*[\0- ]|(?:https?:)?(?:[?#]|$)", re.I)
 _CACHED_LENGTH = 300  # longer strings are not cached, so the caches stay small
 _ANCHOR_LENGTH = 100
 
@@ -49,8 +49,8 @@ def weigh_links(
         attributes = anchor.attributes
         href = attributes.get("href", "#") or ""
         if "#" in href:
-            href = href.partition("#")[0]
-            if not href and (base == url or "href" not in attributes):
+            href = href[: href.index("#") + 1]
+            if href == "#" and (base == url or "href" not in attributes):
                 continue
         if "rel" in attributes and _UNFOLLOWED.search(attributes["rel"] or ""):
             continue

@@ -47,9 +47,10 @@ _SOME = r"(?: \d{1,3} | an? | one | a\ few | eine[mr] | une? | una | uma? )"
 
 
 def _ago(unit: str, eastern_unit: str) -> str:
-    span = rf"(?: (?:about|less\ than|over)\ )? {_SOME}\ ?{unit}(?-i:(?![a-z]))\.? (?: ,?\ \d\d?\ ?{_SHORT_UNIT}\b )?"
-    return rf"""(?: {_START} {span} \ (?: ago | fa | geleden | назад | temu | atrás | (?:yang\ )?lalu
-        | önce )\b | \b(?: vor | il\ y\ a | hace | há )\ {span}
+    span = rf"""(?: (?:about|less\ than|over)\ )? {_SOME}\ ?{unit} (?-i:(?![a-z])) \.?
+        (?: ,?\ \d\d?\ ?{_SHORT_UNIT}\b )?"""
+    return rf"""(?: {_START}{span} \ (?:yang\ )?(?:ago|fa|geleden|назад|temu|atrás|lalu|önce)\b
+        | \b(?: vor | il\ y\ a | hace | há )\ {span}
         | (?<!\d) \d{{1,3}}\ ?{eastern_unit}\ ?[前전] )"""
 
 
@@ -60,34 +61,34 @@ _AUDIENCE = r"""(?: comments? | replies | reply | shares? | reads? | readers? | 
     | followers? | subscribers? | reviews? | ratings? | downloads? | reactions? | retweets? | plays | watchers
     | claps | kommentare? | besucher | bewertungen | commentaires? | visites | avis | comentarios?
     | comentários? | visitas | commenti | комментари\w+ | отзыв\w* | komentarz\w* | reacties )"""
-_EASTERN_COUNT = r"(?: 阅读 | 閱讀 | 浏览 | 瀏覽 | 评论 | 評論 | 点击 | 閲覧 | 再生 | 視聴 | 表示 | コメント | いいね | 조회 | 댓글 )"
+_EASTERN_COUNT = r"""(?: 阅读 | 閱讀 | 浏览 | 瀏覽 | 评论 | 評論 | 点击
+    | 閲覧 | 再生 | 視聴 | 表示 | コメント | いいね | 조회 | 댓글 )"""
+_PEOPLE = r"(?: people | persons? | users? | visitors? | guests? | members? | others | readers? | shoppers? )"
+_PRESENCE = rf"""(?: (?:other\ )? {_PEOPLE} \ (?:(?:are|is|have)\ )? (?:currently\ )? )?
+    (?: online | viewing | watching | viewed | looking\ at
+      | reading\ (?:this|now) | (?:likes?|found)\ this )"""
+_RENDER_TIME = r"""\b(?: (?:generated|rendered|served|loaded|processed)\ in | (?:render|load)\ time:? )
+    \ [\d.,]{1,12} \ ?(?: ms | milliseconds | s | secs? | seconds )\b (?: \W{1,3}(?:with\ )?\d+\ queries )?"""
+_NAMED_TOKEN = r"""\b(?: (?:csrf|xsrf|session|request|trace|ray|correlation|cache) (?:[ _-]?(?:id|token|key))?
+    | token | nonce | served\ by ) \ ?[:=\#]?\ ? (?=[\w+/-]{0,64}\d) [a-z\d][\w+/=-]{5,200}+"""
 
 
 def _count(noun: str) -> str:
     return rf"""(?: (?<![\d$€£.,]) {_NUMBER} \ ?(?:(?:total|unique|new|customer)\ )? {noun}\b
-        | \b(?:total\ )?{noun} (?:\ (?:count|today|so\ far))? (?: \ ?:\ ? | \ ?\(
-        | \ (?=[\d,.]{{1,15}}$) ) {_NUMBER} \)? )"""
+        | \b(?:total\ )?{noun} (?:\ (?:count|today|so\ far))?
+          (?: \ ?:\ ? | \ ?\( | \ (?=[\d,.]{{1,15}}$) ) {_NUMBER} \)? )"""
 
 
 # Cosmetic wherever they stand.
 LIVE = _compile(
-    rf"""{_ago(_SHORT_UNIT, "(?:秒|分钟|分鐘|分|小时|小時|時間|초|분|시간)")} | {_JUST_NOW} | {_count(_VIEWS)}
+    rf"""{_ago(_SHORT_UNIT, "(?:秒|分钟|分鐘|分|小时|小時|時間|초|분|시간)")} | {_JUST_NOW}
+    | {_count(_VIEWS)} | {_RENDER_TIME} | {_NAMED_TOKEN}
     | \b(?: viewed | read | seen | visited | shared | downloaded | accessed )\ {_NUMBER}\ times?\b
-    | \b(?: viewed | read | liked | seen )\ by\ {_NUMBER} | (?<!\d) {_NUMBER}\ mal\ (?: gelesen | aufgerufen
-    | angesehen ) | (?<!\d) {_NUMBER}\ (?: (?:other\ )?(?: people | persons? | users? | visitors? | guests?
-        | members? | others | readers? | shoppers? | customers? )\ (?:(?:are|is|have)\ )?(?:currently\ )? )?
-        (?: online | viewing | watching | viewed
-        | looking\ at | reading\ (?:this|now) | likes?\ this | found\ this )\b
+    | \b(?: viewed | read | liked | seen )\ by\ {_NUMBER}
+    | (?<!\d) {_NUMBER}\ (?: {_PRESENCE} | mal\ (?: gelesen | aufgerufen | angesehen ) )\b
     | \b(?: visitor\ (?:number|no\.|\#) | online(?:\ now)?: )\ ?\#?{_NUMBER}
     | {_EASTERN_COUNT} [量数數回次수]{{0,2}} \ ?[:：(（]?\ ?{_NUMBER} [次回)）]?
-    | (?<!\d) {_NUMBER} \ ?[次回件条條人]の?\ ?{_EASTERN_COUNT}
-    | \b(?: (?: generated | rendered | served | loaded | processed )\ in | (?: render | load
-    | generation )\ time:? )
-        \ [\d.,]{{1,12}}\ ?(?: ms | milliseconds | s | secs? | seconds )\b
-        (?: \W{{1,3}}(?:with\ )?\d+\ queries )?
-    | \b(?: (?: csrf | xsrf | session | request | trace | ray | correlation | cache
-        | render ) (?:[ _-]?(?:id|token|key))? | token | nonce
-        | served\ by ) \ ?[:=\#]?\ ? (?=[\w+/-]{{0,64}}\d) [a-z\d][\w+/=-]{{5,200}}+"""
+    | (?<!\d) {_NUMBER} \ ?[次回件条條人]の?\ ?{_EASTERN_COUNT}"""
 )
 # Cosmetic in a byline or a label, and facts in a sentence.
 BYLINE = _compile(

@@ -1,0 +1,150 @@
+import random
+
+import pytest
+
+from googlebotlike.page.change import material_change, same_content
+
+BEFORE = "Harbour wall\nThe harbour wall was rebuilt after the winter storms, at a surprising cost."
+AFTER = "Work on the northern pier is to follow when the money has been found."
+
+
+def page(middle):
+    return "\n".join(filter(None, [BEFORE, middle, AFTER]))
+
+
+COSMETIC = [
+    ("12:00:01", "12:07:44"),
+    ("10:42", "11:03"),
+    ("Monday, 4 January 2027", "Tuesday, 5 January 2027"),
+    ("Generated 2027-01-04T08:00:00Z by web", "Generated 2027-01-05T09:10:11Z by web"),
+    ("Sivu luotu 4.1.2027 08:00:01", "Sivu luotu 5.1.2027 09:10:11"),
+    ("Last updated:\nJan 4, 2027", "Last updated:\nFeb 11, 2027"),
+    ("This page was last updated on 4 January 2027.", "This page was last updated on 5 January 2027."),
+    ("", "Page generated in 0.031 seconds"),
+    ("", "Current time: 10:42 AM"),
+    ("By Ann · just now", "By Ann · 2 days ago"),
+    ("Posted 59 minutes ago by Ann", "Posted an hour ago by Ann"),
+    ("il y a 3 heures", "il y a 2 jours"),
+    ("5 min ago\n6 min ago", "6 min ago\n7 min ago"),
+    ("999 views | 1 comment", "1.2K views | 14 comments"),
+    ("Views\n12", "Views\n1,300"),
+    ("3 people are viewing this right now", "17 people are viewing this right now"),
+    ("You are visitor number 1041", "You are visitor number 1077"),
+    ("浏览次数：120", "浏览次数：345"),
+    (
+        "A long sentence about the pier ends here. 12 comments",
+        "A long sentence about the pier ends here. 13 comments",
+    ),
+    ("Session: k3J9x0aQ", "Session: Zp81mmA2"),
+    ("3f2b8c1e-9d4a-4b7e-8a21-0c5d6e7f8a9b", "7a1c2d3e-1111-4f00-9b3c-aa55bb66cc77"),
+    ("Advertisement: Buy boots", "Advertisement: Fly south for $99"),
+    ("Related stories\nFerry fares rise\nA new lighthouse", "Related stories\nGulls return to town"),
+    ("© 2026 Acme", "© 2027 Acme"),
+    ("It's one line. And another.", "It’s one line.\nAnd another."),
+]
+REAL = [
+    ("", "A new paragraph."),
+    ("$19.99", "$18.99"),
+    ("$19.99 · 3 minutes ago", "$19.49 · 4 minutes ago"),
+    ("Tea\n3\nCoffee\n4", "Tea\n4\nCoffee\n3"),
+    ("It is safe.", "It is not safe."),
+    ("It fell to -5 degrees", "It fell to 5 degrees"),
+    ("Only 3 left in stock", "Only 2 left in stock"),
+    ("4 January 2027", "5 January 2027"),
+    ("Starts:\nMonday, 4 January 2027", "Starts:\nTuesday, 5 January 2027"),
+    ("The vote is now on 4 May 2027.", "The vote is now on 5 May 2027."),
+    ("Now open 9:00-17:00", "Now open 9:00-18:00"),
+    (
+        "The law was updated on 3 May 2020 to cover boats and piers.",
+        "The law was updated on 4 May 2020 to cover boats and piers.",
+    ),
+    ("Kokous alkaa 4.1.2027 klo 10:00", "Kokous alkaa 4.1.2027 klo 11:00"),
+    ("08:15\n09:15\n10:15", "08:15\n09:20\n10:15"),
+    ("She finished the race in 02:19:41.", "She finished the race in 02:18:41."),
+    (
+        "The quake struck at 2027-01-04 08:00:01 near the coast.",
+        "The quake struck at 2027-01-04 08:00:09 near the coast.",
+    ),
+    ("The pier was built 90 years ago.", "The pier was built 80 years ago."),
+    ("Each founder holds 100 shares in the firm.", "Each founder holds 200 shares in the firm."),
+    ("SHA-256: 9f86d081884c7d659a2feaa0", "SHA-256: 60303ae22b998861bce3b28f"),
+    ("Version 3.11.2", "Version 3.11.3"),
+    ("价格为120元。", "价格为130元。"),
+    (
+        "Related stories\nFerry fares rise\nThe pier is shut.",
+        "Related stories\nFerry fares rise\nThe pier is open.",
+    ),
+]
+
+
+@pytest.mark.parametrize(("old", "new"), COSMETIC)
+def test_cosmetic_edits_are_no_change(old, new):
+    assert material_change("T", page(old), "T", page(new)) is None
+    assert material_change("T", page(new), "T", page(old)) is None
+
+
+@pytest.mark.parametrize(("old", "new"), REAL)
+def test_real_edits_are_changes_and_make_another_page(old, new):
+    assert material_change("T", page(old), "T", page(new))
+    assert material_change("T", page(new), "T", page(old))
+    assert not same_content("T", page(old), "T", page(new))
+
+
+def test_no_amount_of_cosmetic_change_hides_a_real_one():
+    rng = random.Random(3)
+    for _ in range(100):
+        edits = rng.sample(COSMETIC, 5)
+        assert (
+            material_change(
+                "", "\n".join(page(e[0]) for e in edits), "", "\n".join(page(e[1]) for e in edits)
+            )
+            is None
+        )
+        edits.insert(rng.randrange(6), rng.choice(REAL))
+        assert material_change(
+            "", "\n".join(page(e[0]) for e in edits), "", "\n".join(page(e[1]) for e in edits)
+        )
+
+
+def test_reasons_quote_the_edit():
+    assert material_change("Old", "", "New", "") == 'the title changed to "New"'
+    assert material_change("(2) Forum", "", "(3) Forum", "") is None
+    assert material_change("", page("$5"), "", page("$6")) == 'the text now says "$6"'
+    assert material_change("", page("$5"), "", page("")) == 'the text no longer says "$5"'
+
+
+@pytest.mark.parametrize(
+    ("title", "middle"),
+    [
+        ("Harbour wall | Town News", "12 views"),
+        ("Harbour wall - The Coast Post", ""),
+        ("Harbour wall", "Print this page"),
+        ("Print: Harbour wall | Town News", "Back to the article"),
+        ("Harbour wall (print view)", "Generated at 10:00:03"),
+    ],
+)
+def test_one_page_under_two_urls(title, middle):
+    assert same_content("Harbour wall | Town News", page(""), title, page(middle))
+
+
+@pytest.mark.parametrize(
+    ("title_a", "text_a", "title_b", "text_b"),
+    [
+        ("Mug | Shop", page(""), "Cup | Shop", page("")),
+        ("Mug - Red", page("Mug"), "Mug - Blue", page("Mug")),
+        ("Mug - Oak - Shop", page("Mug"), "Mug - Ash - Shop", page("Mug")),
+        ("Harbour wall - Page 1", page(""), "Harbour wall - Page 2", page("")),
+        ("Events", page("Monday, 4 January 2027"), "Events", page("Tuesday, 5 January 2027")),
+        ("Build", page("9f86d081884c7d65"), "Build", page("60303ae22b998861")),
+        ("Mug", page(""), "Mug", page("Sold out")),
+        ("App", "", "App", ""),
+        (
+            "App",
+            "You need to enable JavaScript to run this app.",
+            "App",
+            "You need to enable JavaScript to run this app.",
+        ),
+    ],
+)
+def test_different_or_empty_pages_are_not_duplicates(title_a, text_a, title_b, text_b):
+    assert not same_content(title_a, text_a, title_b, text_b)
