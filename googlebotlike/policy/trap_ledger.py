@@ -3,13 +3,14 @@
 A pattern is closed while its debt is at its patience. Every table here is bounded.
 """
 
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from zlib import crc32
 
 from msgspec import Struct, field
 
+from googlebotlike.page.model import Analysis
 from googlebotlike.policy.novelty import Memory
-from googlebotlike.policy.urlshapes import Kind, sections_of
+from googlebotlike.policy.urlshapes import Kind, Shape, sections_of
 
 T = TypeVar("T")
 
@@ -24,6 +25,7 @@ class Record(Struct, array_like=True):
     debt: int = 0
     fetched: int = 0
     fruitful: int = 0  # listings that gave something new
+    excuses: int = 0  # pages that had only new text to speak for them
     spawns: list[int] = []  # tags of the other patterns that its pages were first to link to
     asked: int = 0  # URLs that came up while it was closed
     waiting: bool = False  # some were refused since it last reopened
@@ -44,6 +46,18 @@ class Traps(Struct):
     scouts: dict[int, str] = {}  # each with the pattern that sent it
     passes: list[int] = []  # URLs that a worthwhile page vouches for
     reopened: bool = False
+
+
+class Visit(NamedTuple):
+    """The first fetch of a page."""
+
+    url: str
+    shape: Shape
+    record: Record
+    page: Analysis
+    wasted: bool
+    found: dict[str, Shape]  # a sample of its new links
+    found_count: int
 
 
 def record_for(traps: Traps, pattern: str, kind: Kind) -> Record:

@@ -1,7 +1,9 @@
 """Endless URL spaces: which URLs of a host get less of the budget, and which get none."""
 
-from googlebotlike.policy.trap_ledger import Record, Traps, mark
-from googlebotlike.policy.trap_lessons import learn
+from googlebotlike.page.model import Analysis
+from googlebotlike.policy.trap_growth import judge_growth
+from googlebotlike.policy.trap_ledger import Record, Traps, Visit, count_folders, mark, record_for, spread
+from googlebotlike.policy.trap_listings import combines, judge_calendar, judge_facets
 from googlebotlike.policy.urlshapes import DATES, Kind, Shape, shape_of
 
 __all__ = ["Traps", "learn", "refusal", "reprieved", "share"]
@@ -15,6 +17,28 @@ _REASONS: dict[Kind, str] = {
     "facets": "facet combinations: pages like {} only filter and reorder known items",
     "repeats": "repeating path segments: pages like {} only ever lead to longer paths",
 }
+
+
+def learn(traps: Traps, url: str, page: Analysis | None, *, wasted: bool, new_links: list[str]) -> None:
+    """Take the lesson of a URL's first fetch."""
+    sender = traps.scouts.pop(mark(url), None)
+    if page is None:
+        return
+    shape = shape_of(url, traps.sections)
+    record = record_for(traps, shape.pattern, shape.kind)
+    record.fetched += 1
+    sample = _sample(url, new_links, 8 if shape.kind in ("plain", "repeats") else 32)
+    found = {link: shape_of(link, traps.sections) for link in sample}
+    visit = Visit(url, shape, record, page, wasted, found, len(new_links))
+    if shape.kind == "calendar":
+        judge_calendar(traps, visit)
+    elif shape.kind == "facets" and (wasted or combines(traps, visit)):
+        judge_facets(traps, visit)
+    else:
+        judge_growth(traps, visit, sender)
+    if not record.closed:
+        # A maze of nested folders must not win a fresh pattern with each one.
+        count_folders(traps, url, depth=1 if any(link.startswith(url) for link in found) else 2)
 
 
 def share(traps: Traps, url: str) -> float:
@@ -49,6 +73,17 @@ def reprieved(traps: Traps) -> bool:
     """True once after a pattern with refused URLs has reopened."""
     reopened, traps.reopened = traps.reopened, False
     return reopened
+
+
+def _sample(url: str, links: list[str], size: int) -> list[str]:
+    """Sample the page's own variants apart, lest a hundred filters hide its one new item."""
+    if len(links) <= size:
+        return links
+    stem = url.partition("?")[0] + "?"
+    variants = [link for link in links if link.startswith(stem)]
+    others = [link for link in links if not link.startswith(stem)]
+    next_page = sorted(variants, key=len)[:1]  # filters add to a query; paging does not
+    return spread(variants, size) + next_page + spread(others, size)
 
 
 def _is_excused(traps: Traps, url: str) -> bool:

@@ -34,11 +34,8 @@ _CALENDAR_QUERY = re.compile(
     re.VERBOSE,
 )
 _CALENDAR_SCRIPT = re.compile(rf"{_CALENDAR_WORD}(?:\.[a-z]+|/)?$")
-_PATH_FACET = re.compile(
-    r"""(?<=/) (?: (colou?r|size|brand|price|sort|order|material|rating|style|filter|view) [-_/]
-                 | ([a-z_]+) [=:] ) [^/]+""",
-    re.VERBOSE,
-)
+FACET_NAME = "colou?r|size|brand|price|sort|order|material|rating|style|filter|view"
+_PATH_FACET = re.compile(rf"(?<=/)(?:({FACET_NAME})[-_/]|([a-z_]+)[=:])[^/]+")
 _DIGITS = re.compile(r"\d+")
 
 

@@ -1,6 +1,7 @@
 import random
 from datetime import date, timedelta
 from pathlib import Path
+from string import ascii_lowercase
 from urllib.parse import unquote
 
 import msgspec
@@ -97,6 +98,19 @@ def test_pagination_that_runs_on_past_its_items_ends():
     assert sum(path.startswith("/item") for path in crawl_endless(page_at, 260).fetched) == 150
 
 
+@pytest.mark.parametrize(
+    ("address", "text"),
+    [("/e?at={}", lambda rng: FILLER), ("/calendar/{}", salad)],
+    ids=["known by its title", "filled with made-up text"],
+)
+def test_a_disguised_calendar_ends(address, text):
+    def page_at(path, rng):
+        n = int("".join(filter(str.isdigit, path)) or 740_000)
+        return f"{date.fromordinal(n):%d %B %Y}", text(rng), [address.format(n - 1), address.format(n + 1)]
+
+    assert crawl_endless(page_at, 200).refused
+
+
 def test_a_diary_with_a_page_for_each_day_is_no_calendar():
     days = ["/", *(f"/diary/{date(2020, 1, 1) + timedelta(n):%Y/%m/%d}" for n in range(300))]
     crawl = crawl_whole({day: days[n + 1 : n + 2] for n, day in enumerate(days)}, lambda rng: salad(rng, 8))
@@ -125,6 +139,12 @@ FARMS = {
     "three folders": lambda path, rng: [f"/{rng.choice('abc')}/{rng.getrandbits(40)}" for _ in range(5)],
     "any depth": lambda path, rng: ["/" + salad(rng, rng.randint(2, 5)).replace(" ", "/") for _ in range(5)],
     "two parameters": lambda path, rng: [f"/f?a={rng.getrandbits(30)}&b={gibberish(rng)}" for _ in range(4)],
+    "two folders in turn": lambda path, rng: [
+        f"/{'ab'[path[1:2] == 'a']}/{rng.getrandbits(40)}" for _ in range(9)
+    ],
+    "sets of tags": lambda path, rng: [
+        f"/t/{'+'.join(sorted({*path[3:].split('+'), t}))}" for t in ascii_lowercase
+    ],
     "relatives": lambda path, rng: [f"/f/{stem}x{n}" for stem in (path[3:], path[3:-2]) for n in range(3)],
 }
 
