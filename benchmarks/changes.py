@@ -148,7 +148,10 @@ SLOT = "\ue000slot\ue000"
 def in_template(node):
     while (node := node.parent) and node.tag not in ("body", "main"):
         names = f"{node.attrs.get('class')} {node.attrs.get('id')} {node.attrs.get('role')}"
-        if node.tag in ("nav", "aside", "footer", "header", "a", "noscript") or TEMPLATE.search(names):
+        if node.tag in ("nav", "aside", "footer", "header", "a", "noscript"):
+            return True
+        # The wrapper of an article may have any name, such as "modal-enabled".
+        if TEMPLATE.search(names) and not node.css_first("h1,[itemprop=articleBody],.entry-content"):
             return True
     return False
 

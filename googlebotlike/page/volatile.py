@@ -10,6 +10,7 @@ _LABEL_LENGTH = 40
 _TEASERS = 12
 _TEASER_LENGTH = 140
 _CONTEXT = 120  # characters looked at on either side of a match
+_LONGEST_PHRASE = 5000  # anything longer is data, and is compared as it stands
 _GAP = "\0"
 
 _TYPOGRAPHY = str.maketrans("‘’“”\xa0\u202f", "''\"\"  ", "\u200b\u200e\u200f\ufeff\xad\0")
@@ -42,7 +43,8 @@ def title_essence(title: str) -> list[str]:
 def _pieces(line: str, before: str, after: str, sure: bool) -> list[str]:
     pieces: list[str] = []
     for phrase in _PHRASE_END.split(line):
-        masked = _mask(phrase, before, after, sure) if _MAY_VARY.search(phrase) else phrase
+        may_vary = len(phrase) < _LONGEST_PHRASE and _MAY_VARY.search(phrase)
+        masked = _mask(phrase, before, after, sure) if may_vary else phrase
         pieces += _without_trimmings(masked) if _GAP in masked else _PIECE.findall(phrase)
     return pieces
 

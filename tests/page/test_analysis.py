@@ -140,8 +140,8 @@ def test_a9_only_a_real_base_counts():
 
 def test_which_links_are_followed():
     page = read(
-        '<a href=/a rel="x,NoFollow">.</a><a href=/b rel="ugc me">.</a><a href=/c rel=sponsored>.</a>"
-        "<a name=n></a>'
+        '<a href=/a rel="x,NoFollow">.</a><a href=/b rel="ugc me">.</a><a href=/c rel=sponsored>.</a>'
+        "<a name=n></a>"
         "<a href=#top>.</a><a href=/d#1>.</a><a href=/d?utm_source=x>.</a><map><area href=/e></map>"
         "<noscript><a href=/f>.</a></noscript>"
     )
@@ -283,7 +283,27 @@ def test_sloppy_markup_is_read(row):
 
 def test_any_tag_soup_is_read():
     rng = random.Random(2)
-    tags = "p a nav main h1 pre ul li table td svg title noscript frameset video select template aside body".split()
+    tags = [
+        "p",
+        "a",
+        "nav",
+        "main",
+        "h1",
+        "pre",
+        "ul",
+        "li",
+        "table",
+        "td",
+        "svg",
+        "title",
+        "noscript",
+        "frameset",
+        "video",
+        "select",
+        "template",
+        "aside",
+        "body",
+    ]
     pieces = [
         *(f"<{tag}>" for tag in tags),
         *(f"</{tag}>" for tag in tags),
