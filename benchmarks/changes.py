@@ -42,6 +42,7 @@ TEMPLATE = re.compile(
     r"newsletter|related|recommend|banner|nav|menu|cart",
     re.I,
 )
+NOTICE = re.compile(r"cookie|copyright|©|newsletter", re.I)
 
 
 def words(rng, count):
@@ -163,9 +164,9 @@ def prose(tree):
         for node in tree.body.traverse(include_text=True)
         if node.is_text_node
         and node.parent.tag in ("p", "div", "span", "li", "td")
-        and len(node.text().strip()) > 30
+        and len(node.text().strip()) > 15
     ]
-    runs = [node for node in runs if not in_template(node) and "cookie" not in node.text().lower()] or runs
+    runs = [node for node in runs if not in_template(node) and not NOTICE.search(node.text())] or runs
     runs.sort(key=lambda node: -len(node.text().strip()))
     return [node for node in runs[:12] if 3 * len(node.text().strip()) > len(runs[0].text().strip())]
 
