@@ -86,7 +86,7 @@ def _first_heading(root: LexborNode) -> str:
 def _only_main(mains: list[LexborNode]) -> LexborNode | None:
     """The main element, unless there are several side by side."""
     shown = [node for node in mains if "hidden" not in node.attributes]
-    if len(shown) > 1 and len(shown[0].css("main,[role=main]")) < len(shown):
+    if len(shown) > 1 and len(shown[0].css(":is(main,[role=main])")) < len(shown):
         return None
     return shown[0] if shown else None
 

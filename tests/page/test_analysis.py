@@ -75,7 +75,7 @@ def test_the_template_is_dropped(template):
         f"{PROSE}<section id=cookies>KEPT</section><div class=section id=related-work>KEPT</div>",
         f"{PROSE}<h2>See also</h2><ul><li><a href=/k>KEPT for further reading</a></li>{HEADLINES}</ul>",
         f"<main></main><div>KEPT{PROSE}</div>",
-        f"<main>{PROSE}</main><main>KEPT</main>",
+        f"<main role=main>{PROSE}</main><main role=main>KEPT</main>",
         "<h1>For sale</h1>" + "<div class=ad>KEPT, a bicycle in good repair</div>" * 9,
         "<nav><a href=/a>KEPT</a></nav>",
         "<main><h1>Contents</h1><nav><a href=/a>KEPT</a></nav></main>",
