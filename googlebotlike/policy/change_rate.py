@@ -18,8 +18,8 @@ LASTING = 250.0
 RECENT = 25.0
 LATEST = 5.0
 
-FIRST_CREDITS = (5.0, 1.0, 1.0, 1.0, 1.0, 1.0)  # in the order of PageEvidence.guesses
-CREDIT_KEPT = 0.98  # at each change, so the blend follows about the last fifty
+FIRST_CREDITS = (2.0, 1.0, 1.0, 1.0, 1.0, 1.0)  # in the order of PageEvidence.guesses
+CREDIT_KEPT = 0.995  # at each change, so the blend follows about the last two hundred
 LEAST_CREDIT = 0.05  # a guess that has been useless can still come back
 
 MAX_DIRECTORIES = 300

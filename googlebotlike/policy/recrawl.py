@@ -145,18 +145,21 @@ def _unit(tiers: Sequence[float]) -> float:
 def _deserved(history: History, rate: float, importance: float, tiers: Sequence[float]) -> tuple[float, str]:
     """The interval when capacity is no limit. `rate` is in changes per unit."""
     unit = _unit(tiers)
-    known = history.quiet or history.streak
-    reason = "set by how often it changes" if known else "new, so timed like its neighbours"
+    reason = "set by how often it changes"
     if rate * history.quiet > SURPRISE * unit:
         rate, reason = unit / history.quiet, "has not changed for a while"
-    # A fast page gets a visit for each change; a slow one gets several, by the square-root rule.
-    interval = unit / max(rate, sqrt(rate))
+    # A fast page gets a visit for each change, a slow one several. The power is a little over the rule's
+    # half, as estimates are drawn towards the average.
+    interval = unit / max(rate, min(2 * rate**0.6, 1.0))
     # Where the tiers span little, a still page can reach the longest in a few visits, at little risk.
     backed_off = history.quiet * min(NARROW_SPAN * tiers[0] / tiers[-1], 1.0)
     if backed_off > interval:
         interval, reason = backed_off, "has not changed for a while"
     interval /= sqrt(importance)
-    if history.streak > 1:
+    if not history.quiet and not history.streak:
+        # Early in a crawl, all that is known of the host may come from one restless home page.
+        interval, reason = max(interval, unit / MAX_GROWTH), "new, so timed like its neighbours"
+    elif history.streak > 1:
         # Such visits show only that the page is faster than they are, not by how much.
         shorter = tiers[max(bisect_left(tiers, history.tier) - 1, 0)]
         return min(interval, history.tier / 2, shorter), "changed at each recent visit"

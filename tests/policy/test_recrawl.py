@@ -83,6 +83,14 @@ def test_a_new_page_borrows_from_its_directory():
     assert site.tier(news) < site.tier(archive) / 2
 
 
+def test_a_restless_home_page_does_not_rush_new_pages():
+    site = Site()
+    home = site.add(True, hub=True)
+    site.run(5 * DAY)
+    assert site.tier(home) == DEFAULT_TIERS[0]
+    assert site.tier(site.add()) >= DAY / 3
+
+
 @pytest.mark.parametrize("budget", [None, 5])
 def test_important_pages_and_hubs_come_round_more_often(budget):
     site = Site(budget=budget)
