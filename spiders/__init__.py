@@ -1,1 +1,5 @@
 """The site spider."""
+
+from .site import SiteSpider
+
+__all__ = ["SiteSpider"]

@@ -1,0 +1,108 @@
+"""The one line that a project adds: ADDONS = {"googlebotlike.Addon": 0}."""
+
+from contextlib import suppress
+from typing import Any
+
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
+from scrapy.utils.misc import load_object
+
+from googlebotlike.config import read_config
+from googlebotlike.crawl.feeds import local_path
+from googlebotlike.crawl.session import SCHEDULER
+from googlebotlike.errors import UserError
+
+MIDDLEWARES = "googlebotlike.middlewares"
+EXTENSIONS = (
+    "googlebotlike.alerts.extension.Alerts",
+    "googlebotlike.report.traffic.TrafficRecorder",
+    "googlebotlike.archive.extension.WarcWriter",
+)
+STOCK_ROBOTS = "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"
+MOST_REQUESTS = 512
+
+
+class Addon:
+    def update_settings(self, settings: Settings) -> None:
+        config = read_config(settings)
+        defaults = {
+            "USER_AGENT": config.user_agent(config.device),
+            "ROBOTSTXT_OBEY": True,
+            "CONCURRENT_REQUESTS": _affordable_concurrency(),
+            "DOWNLOAD_TIMEOUT": 60,
+            "DNS_TIMEOUT": 15,
+            # The gate spaces requests by DOWNLOAD_DELAY. Jitter would hold them up again, in the downloader.
+            "DOWNLOAD_DELAY_JITTER": 0,
+            # Scrapy's 5 MB would let one large page stop all scheduling.
+            "RESPONSE_MAX_ACTIVE_SIZE": 128 * 1024 * 1024,
+            "SCHEDULER": SCHEDULER,
+        }
+        older_names = {
+            "DOWNLOAD_DELAY_JITTER": "RANDOMIZE_DOWNLOAD_DELAY",
+            "RESPONSE_MAX_ACTIVE_SIZE": "SCRAPER_SLOT_MAX_ACTIVE_SIZE",
+        }
+        for name, value in defaults.items():
+            if not settings.getpriority(older_names.get(name, name)):
+                settings.set(name, value, "addon")
+        _install_scheduler(settings)
+        _install_middlewares(settings)
+        _append_to_feeds(settings)
+        for extension in EXTENSIONS:
+            if extension not in settings["EXTENSIONS"]:
+                settings["EXTENSIONS"].set(extension, 0, "addon")
+
+
+def _install_scheduler(settings: Settings) -> None:
+    own = settings["SCHEDULER"]
+    if own not in (SCHEDULER, "scrapy.core.scheduler.Scheduler", "scrapy_redis.scheduler.Scheduler"):
+        raise UserError(f"googlebotlike brings its own scheduler. Remove SCHEDULER = {own!r}.")
+    settings.set("SCHEDULER", SCHEDULER, settings.getpriority("SCHEDULER") or "addon")
+
+
+def _install_middlewares(settings: Settings) -> None:
+    # Requests pass these from the lowest number up, and responses from the highest down.
+    positions = {
+        "outcome.OutcomeMiddleware": 1,  # sees how each request ended
+        "robots.RobotsMiddleware": 100,  # where Scrapy's is
+        "soft404.Soft404Middleware": 570,  # after decompression (590) and redirects (580, 600)
+        "truncation.TruncationMiddleware": 595,  # before decompression
+        # Last before the wire: after the proxy is chosen (750) and any cache has had its say (900),
+        # but where possible before the stats (850) count a request that is handed back to wait.
+        "backoff.BackoffMiddleware": 950 if settings.getbool("HTTPCACHE_ENABLED") else 840,
+    }
+    middlewares: BaseSettings = settings["DOWNLOADER_MIDDLEWARES"]
+    listed = {load_object(component) for component in middlewares if "googlebotlike" in str(component)}
+    for name, position in positions.items():
+        if load_object(f"{MIDDLEWARES}.{name}") not in listed:
+            middlewares.set(f"{MIDDLEWARES}.{name}", position, "addon")
+    middlewares.set(STOCK_ROBOTS, None, "cmdline")
+
+
+def _append_to_feeds(settings: Settings) -> None:
+    """`-o` appends, even in a project whose FEED_MODE would refuse a second run."""
+    feeds: BaseSettings = settings["FEEDS"]
+    for uri in list(feeds):
+        options: dict[str, Any] = dict(feeds[uri])
+        priority = feeds.getpriority(uri) or 0
+        from_command_line = (
+            priority >= SETTINGS_PRIORITIES["cmdline"] > (settings.getpriority("FEED_MODE") or 0)
+        )
+        unsaid = "mode" not in options and "overwrite" not in options
+        if (
+            unsaid
+            and (from_command_line or not settings["FEED_MODE"])
+            and (local_path(uri) or uri == "stdout:")
+        ):
+            feeds.set(uri, options | {"mode": "append"}, priority)
+
+
+def _affordable_concurrency() -> int:
+    """A broad crawl keeps many connections open, and the usual soft limit on files is low."""
+    with suppress(ImportError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10240 if hard == resource.RLIM_INFINITY else min(hard, 65536)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        return min(MOST_REQUESTS, max(soft, wanted) // 4)
+    return 128

@@ -1,0 +1,87 @@
+"""googlebotlike crawl: the site spider, with no project."""
+
+import argparse
+import asyncio
+from typing import Any
+
+from googlebotlike.cli.options import add_store_options, project_settings
+from googlebotlike.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "urls", metavar="URL", nargs="*", help="where to start; the crawl stays on these hosts"
+    )
+    parser.add_argument(
+        "-a",
+        dest="arguments",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="seeds=FILE, sitemap=URL, allow=REGEX, deny=REGEX or domains=A,B",
+    )
+    parser.add_argument(
+        "-o", dest="append", metavar="FILE", action="append", help="append the items (-:jsonl for stdout)"
+    )
+    parser.add_argument(
+        "-O", dest="overwrite", metavar="FILE", action="append", help="overwrite FILE with the items"
+    )
+    parser.add_argument(
+        "-s", dest="settings", metavar="NAME=VALUE", action="append", default=[], help="set a setting"
+    )
+    parser.add_argument("-L", dest="log_level", metavar="LEVEL", default="WARNING", help="default: WARNING")
+    add_store_options(parser, json=False)
+
+
+def run(args: argparse.Namespace) -> int:
+    arguments: dict[str, Any] = _pairs("-a", args.arguments)
+    known = ("url", "seeds", "sitemap", "allow", "deny", "domains")
+    if unknown := arguments.keys() - set(known):
+        raise UserError(f"-a {min(unknown)} is not an argument. There are: {', '.join(known)}.")
+    if args.urls:
+        arguments["url"] = [*args.urls, *filter(None, [arguments.get("url")])]
+    chosen = {"GOOGLEBOTLIKE_STORE": args.store, "GOOGLEBOTLIKE_CRAWLER": args.crawler}
+    settings = project_settings() | {"LOG_LEVEL": args.log_level.upper()}
+    settings |= {name: value for name, value in chosen.items() if value} | _pairs("-s", args.settings)
+    return crawl(arguments, settings, args.append, args.overwrite)
+
+
+def _pairs(option: str, given: list[str]) -> dict[str, str]:
+    if not all("=" in pair for pair in given):
+        raise UserError(f"{option} takes NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in given)
+
+
+def crawl(
+    arguments: dict[str, Any],
+    overrides: dict[str, Any],
+    append: list[str] | None,
+    overwrite: list[str] | None = None,
+) -> int:
+    from scrapy.crawler import AsyncCrawlerProcess
+    from scrapy.exceptions import UsageError
+    from scrapy.settings import Settings
+    from scrapy.utils.conf import feed_process_params_from_cli
+
+    settings = Settings()
+    settings.setmodule("googlebotlike.settings")
+    settings.setdict(overrides, "cmdline")
+    try:
+        if append or overwrite:
+            outputs = [
+                ["-:jsonl" if name == "-" else name for name in names or ()] for names in (append, overwrite)
+            ]
+            settings.set(
+                "FEEDS",
+                feed_process_params_from_cli(settings, outputs[0], overwrite_output=outputs[1]),
+                "cmdline",
+            )
+        process = AsyncCrawlerProcess(settings)
+    except (UsageError, ValueError, OSError) as error:
+        raise UserError(str(error)) from None
+    crawler = process.create_crawler("site")
+    crawling: asyncio.Task[None] = process.crawl(crawler, **arguments)
+    process.start()
+    if crawling.done() and not crawling.cancelled():
+        crawling.result()
+    return 1 if crawler.stats.get_value("finish_reason_error") else 0

@@ -1,0 +1,53 @@
+"""googlebotlike export: what the store holds, as JSON Lines or CSV."""
+
+import argparse
+import csv
+import io
+import sys
+from collections.abc import Iterator
+
+import msgspec
+
+from googlebotlike.cli.options import add_store_options, chosen_crawler, chosen_store
+from googlebotlike.errors import UserError
+from googlebotlike.spreadsheet import as_text
+from googlebotlike.store import listing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--all", action="store_true", help="every known URL, with its state and reason")
+    what.add_argument("--since", metavar="N", type=int, help="the change log after sequence number N")
+    parser.add_argument("--format", choices=("jsonl", "csv"), help="default: jsonl, or by the ending of FILE")
+    parser.add_argument(
+        "--csv", dest="format", action="store_const", const="csv", help="the same as --format csv"
+    )
+    parser.add_argument("-o", dest="output", metavar="FILE", help="default: standard output")
+    add_store_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    store = chosen_store(args)
+    crawler = chosen_crawler(store, args)
+    if args.since is not None:
+        if args.since < 0:
+            raise UserError("--since takes a sequence number from 0 up.")
+        rows = listing.changes_since(store, crawler, args.since)
+    else:
+        rows = (listing.known_urls if args.all else listing.indexed_pages)(store, crawler)
+    as_csv = args.format == "csv" or (not args.format and (args.output or "").lower().endswith(".csv"))
+    with open(args.output or sys.stdout.fileno(), "wb", closefd=bool(args.output)) as file:
+        if as_csv:
+            _write_csv(rows, file)
+        else:
+            file.writelines(msgspec.json.encode(row) + b"\n" for row in rows)
+    return 0
+
+
+def _write_csv(rows: Iterator[listing.Row], file: io.BufferedWriter) -> None:
+    with io.TextIOWrapper(file, encoding="utf-8", newline="") as text:
+        writer = csv.writer(text)
+        for number, row in enumerate(rows):
+            if number == 0:
+                writer.writerow(row)
+            writer.writerow(map(as_text, row.values()))

@@ -1,0 +1,46 @@
+"""Reads what matters out of Scrapy's responses and download errors."""
+
+from scrapy.exceptions import (
+    CannotResolveHostError,
+    DownloadConnectionRefusedError,
+    DownloadTimeoutError,
+    IgnoreRequest,
+)
+from scrapy.http import Headers, Response
+
+from googlebotlike.exceptions import BadCertificate
+from googlebotlike.urls import BadUrl, Target, locate, redact
+
+REDIRECTS = (301, 302, 303, 307, 308)
+HTML_TYPES = ("text/html", "application/xhtml+xml")
+INDEXED_TYPES = (*HTML_TYPES, "text/plain", "")
+
+_PLAIN_WORDS: dict[type[BaseException], str] = {
+    DownloadTimeoutError: "timed out",
+    CannotResolveHostError: "its name does not resolve",
+    DownloadConnectionRefusedError: "no connection",
+}
+
+
+def header(response: Response, name: bytes) -> str:
+    return (response.headers.get(name) or b"").decode("latin-1")
+
+
+def media_type(headers: Headers) -> str:
+    return (headers.get(b"Content-Type") or b"").decode("latin-1").partition(";")[0].strip().lower()
+
+
+def redirect_target(response: Response) -> Target | None:
+    """None unless the response redirects to a sound http or https URL."""
+    if response.status not in REDIRECTS or not (location := response.headers.get(b"Location")):
+        return None
+    try:
+        return locate(location.decode(errors="replace"), response.url)
+    except BadUrl:
+        return None
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, IgnoreRequest | BadCertificate) and str(error):
+        return redact(str(error))
+    return _PLAIN_WORDS.get(type(error)) or redact(f"{type(error).__name__}: {error}".rstrip(": "))[:200]

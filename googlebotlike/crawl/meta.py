@@ -1,0 +1,14 @@
+"""The keys in Request.meta, and the response flags, by which components speak to each other."""
+
+FROM_PUBLIC = "googlebotlike_from_public"  # a page on a public address led here
+MAX_BYTES = "googlebotlike_max_bytes"  # cut the body here, whatever its type
+SITE = "googlebotlike_site"  # a visit of the site spider, which reads only what it can index
+SIDE = "googlebotlike_side"  # robots.txt, a probe or the like, which no callback sees
+EXCUSED = "googlebotlike_excused"  # how often it was sent again without using up a retry
+WAIT_UNTIL = "googlebotlike_wait_until"  # (time, cause) for the scheduler that takes it back
+SOFT_404_EVIDENCE = "soft_404"
+
+TRUNCATED = "truncated"
+SOFT_404 = "soft_404"
+NOT_MODIFIED = "not_modified"
+CACHED = "cached"

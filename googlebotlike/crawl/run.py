@@ -1,0 +1,91 @@
+"""Which frontier a run works on, and what it keeps of earlier runs."""
+
+import re
+import secrets
+from collections.abc import Callable, Iterable
+from itertools import count
+from pathlib import Path
+
+from scrapy.crawler import Crawler
+from scrapy.utils.misc import load_object
+
+from googlebotlike.config import PREFIX, Config
+from googlebotlike.crawl.scrapy_internals import spider_arguments
+from googlebotlike.errors import UserError
+from googlebotlike.store.base import Batch, Store, Want
+from googlebotlike.store.records import Lane, Spaces
+from googlebotlike.urls import digest
+
+
+class Run:
+    def __init__(self, crawler: Crawler, config: Config, *, is_site: bool) -> None:
+        assert crawler.spider
+        self._config, self._is_site = config, is_site
+        self._job_folder = None if is_site else crawler.settings["JOBDIR"]
+        self._keeps_pages = is_site or config.incremental
+        self.resumable = bool(self._keeps_pages or config.crawler or config.daily_budget or self._job_folder)
+        self.name = config.crawler or self._default_name(crawler)
+        try:
+            self._scorer: Callable[[str, str], float] | None = config.scorer and load_object(config.scorer)
+        except (ImportError, NameError, ValueError) as error:
+            raise UserError(f"{PREFIX}SCORER cannot be loaded: {error}") from None
+
+    def _default_name(self, crawler: Crawler) -> str:
+        assert crawler.spider
+        name = re.sub(r"[^\w.@+-]", "_", f"{crawler.settings['BOT_NAME']}.{crawler.spider.name}")
+        # Scrapyd passes a new _job and _version each time.
+        arguments = {
+            key: value for key, value in spider_arguments(crawler).items() if not key.startswith("_")
+        }
+        if self._job_folder:
+            # The mark lives in the folder, so that deleting the folder starts afresh, as in plain Scrapy.
+            mark = Path(self._job_folder, "googlebotlike.id")
+            if not mark.exists():
+                mark.parent.mkdir(parents=True, exist_ok=True)
+                mark.write_text(secrets.token_hex(4))
+            return f"{name}-{mark.read_text().strip()}"
+        if arguments and not self._is_site:
+            return f"{name}-{digest(repr(sorted(arguments.items())).encode()) >> 31:08x}"
+        return name
+
+    def score(self, url: str, referrer: str) -> float:
+        return float(self._scorer(url, referrer)) if self._scorer else 0.0
+
+    def join(self, store: Store, status: str) -> tuple[str, bool]:
+        """Returns the worker's id, and whether it is alone. A queue of one run's own gets a free name."""
+        wanted = self.name
+        for copy in count(2):
+            worker, others = store.join(self.name, status)
+            if self.resumable or not others:
+                break
+            store.leave(self.name, worker)
+            self.name = f"{wanted}+{copy}"
+        one_pass = not (others or self._keeps_pages or self._job_folder)
+        if one_pass and not (self.resumable and self._unfinished(store)):
+            self._start_afresh(store)
+        return worker, not others
+
+    def _unfinished(self, store: Store) -> bool:
+        hosts = store.hosts(self.name)
+        waiting = any(any(store.count(self.name, hosts, lane)) for lane in (Lane.DISCOVERY, Lane.TAKEN))
+        return waiting or any(store.scan(Spaces(self.name).undelivered))
+
+    def _start_afresh(self, store: Store) -> None:
+        space = Spaces(self.name).hosts
+        budgets = list(store.scan(space)) if self._config.daily_budget else []
+        store.forget(self.name)
+        store.commit(self.name, None, Batch(records={(space, host): state for host, state in budgets}))
+
+
+def requeue(store: Store, crawler: str, hosts: Iterable[str], lane: Lane) -> None:
+    """Put a whole lane of some hosts up for fetching, most important first."""
+    wants = [Want(host, lane, 2000) for host in hosts]
+    while wants:
+        asked, wants = wants[:50], wants[50:]
+        heads = store.peek(crawler, asked)
+        moves = {
+            (entry.host, entry.key): (Lane.DISCOVERY, -entry.priority) for head in heads for entry in head
+        }
+        if moves:
+            store.commit(crawler, None, Batch(moves=moves))
+        wants += [want for want, head in zip(asked, heads, strict=True) if len(head) == want.limit]

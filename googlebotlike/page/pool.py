@@ -1,0 +1,132 @@
+"""Has pages parsed in worker processes, so that parsing uses other cores and never blocks the crawl."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+from collections import deque
+from typing import Any, TypeVar
+
+import msgspec
+
+from googlebotlike.inputs.sitemaps import Sitemap
+from googlebotlike.page.model import Analysis, PageTooComplex
+from googlebotlike.page.worker import DONE, LENGTH
+
+T = TypeVar("T")
+TIME_LIMIT = 30.0  # for one document
+BUSY = 16  # documents waiting at every worker, before another is started
+SOCKET_BUFFER = 4 * 1024 * 1024
+
+
+def python_module(name: str) -> tuple[list[str], dict[str, str]]:
+    """The command and environment to run one of our modules, even from a Scrapyd egg."""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+    return [sys.executable, "-P", "-m", name], environment
+
+
+class _Worker(asyncio.Protocol):
+    """Answers come in the order of the questions. If the process dies, only the oldest is blamed."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[tuple[bytes, asyncio.Future[bytes]]] = deque()
+        self._closed = False
+        self._start()
+
+    def _start(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._transport: asyncio.Transport | None = None
+        self._received = bytearray()
+        self._progress_at = self._loop.time()
+        ours, theirs = socket.socketpair()
+        with theirs:
+            for end in (ours, theirs):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BUFFER)
+            command, environment = python_module("googlebotlike.page.worker")
+            self._process = subprocess.Popen(
+                command, env=environment, stdin=theirs.fileno(), stdout=theirs.fileno()
+            )
+        self._connecting = asyncio.create_task(self._loop.create_connection(lambda: self, sock=ours))
+        self._watchdog = self._loop.call_later(TIME_LIMIT / 4, self._watch)
+
+    def ask(self, question: bytes) -> asyncio.Future[bytes]:
+        if not self.waiting:
+            self._progress_at = self._loop.time()
+        framed, answer = LENGTH.pack(len(question)) + question, self._loop.create_future()
+        self.waiting.append((framed, answer))
+        if self._transport:
+            self._transport.write(framed)
+        return answer
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+        transport.write(b"".join(framed for framed, _ in self.waiting))
+
+    def data_received(self, data: bytes) -> None:
+        received = self._received
+        received += data
+        while len(received) >= LENGTH.size and len(received) >= (
+            end := LENGTH.size + LENGTH.unpack_from(received)[0]
+        ):
+            self._answer(bytes(received[LENGTH.size : end]))
+            del received[:end]
+
+    def _answer(self, reply: bytes) -> None:
+        self._progress_at = self._loop.time()
+        answer = self.waiting.popleft()[1]
+        if not answer.done():
+            answer.set_result(reply)
+
+    def _watch(self) -> None:
+        if self.waiting and self._loop.time() - self._progress_at > TIME_LIMIT:
+            self._process.kill()
+        self._watchdog = self._loop.call_later(TIME_LIMIT / 4, self._watch)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._stop()
+        if not self._closed:
+            if self.waiting:
+                self._answer(f"-the parser died on it, or took over {TIME_LIMIT:g} s".encode())
+            self._start()
+
+    def _stop(self) -> None:
+        self._watchdog.cancel()
+        self._process.kill()
+        self._process.wait()
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+        if self._transport:
+            self._transport.abort()
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._workers: list[_Worker] = []
+        self._most = max(1, min(4, (os.cpu_count() or 1) - 1))
+
+    def warm_up(self) -> None:
+        if not self._workers:
+            self._workers.append(_Worker())
+
+    async def analyse(self, *arguments: Any) -> Analysis:
+        return await self._run("analyse", arguments, Analysis)
+
+    async def read_sitemap(self, url: str, body: bytes) -> Sitemap:
+        return await self._run("read_sitemap", (url, body), Sitemap)
+
+    async def _run(self, task: str, arguments: tuple[Any, ...], kind: type[T]) -> T:
+        self.warm_up()
+        worker = min(self._workers, key=lambda worker: len(worker.waiting))
+        if len(worker.waiting) >= BUSY and len(self._workers) < self._most:
+            self._workers.append(worker := _Worker())
+        reply = await worker.ask(msgspec.msgpack.encode((task, arguments)))
+        if not reply.startswith(DONE):
+            raise PageTooComplex(reply[1:].decode())
+        return msgspec.msgpack.decode(memoryview(reply)[1:], type=kind)
+
+    async def close(self) -> None:
+        for worker in self._workers:
+            worker.close()

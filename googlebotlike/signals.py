@@ -1,0 +1,12 @@
+"""Scrapy signals that the add-on sends."""
+
+# The site spider has judged a page with content. Arguments: entry, response, analysis.
+page_read = object()
+
+# A host entered or left a condition. It may be sent again while the condition lasts.
+# Arguments: host, kind (robots_unreachable, robots_shut_out, errors, dead or blocked), active, detail.
+host_condition = object()
+
+# The start of an incident, sent once across all processes on a store, or its end.
+# Arguments: host, kind, active, detail.
+alert = object()

@@ -1,0 +1,149 @@
+"""Before a good page is reported gone, checks that its host has not simply shut us out."""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+
+from scrapy import Request
+
+from googlebotlike import signals
+from googlebotlike.crawl.frontier import Frontier
+from googlebotlike.crawl.meta import MAX_BYTES
+from googlebotlike.crawl.queues import HostQueue, Job
+from googlebotlike.crawl.session import Session
+from googlebotlike.page.model import Analysis
+from googlebotlike.policy.blocks import after_block_seen, is_block
+from googlebotlike.policy.pace import Result, result_of
+from googlebotlike.urls import digest
+
+REFUSALS = (401, 403, 404)
+REFUSED = 0  # the likeness of all refusals; see likeness_of for that of pages
+PATIENCE = 10.0  # seconds to wait for the crawl's own revisits to clear a host
+MANY_SUSPECTS = 5
+_VARYING = re.compile(r"(?<!\S)[^\s\d/]*[\d/]\S*")
+
+
+@dataclass
+class _Trial:
+    since: float
+    suspects: set[int] = field(default_factory=set)
+    well: set[int] = field(default_factory=set)  # pages that answered as before, after it began
+    verdict: asyncio.Task[bool] | None = None
+
+
+class BlockWatch:
+    def __init__(self, session: Session, frontier: Frontier) -> None:
+        self._session, self._frontier = session, frontier
+        self._trials: dict[str, dict[int, _Trial]] = {}
+
+    def note_well(self, job: Job, likeness: int | None = None) -> None:
+        """An indexed page answered with content."""
+        host = job.entry.host
+        for suspected, trial in self._trials.get(host, {}).items():
+            if suspected != likeness:
+                trial.well.add(job.entry.key)
+        state = self._frontier.queue(host).state
+        if (
+            state
+            and state.block
+            and likeness is None
+            and not state.block.confirmed
+            and job.entry.key in state.witnesses
+        ):
+            self._lift(self._frontier.queue(host))
+
+    async def blocks_us(self, job: Job, request: Request, likeness: int, reason: str) -> bool:
+        """For an indexed page that now refuses us, or has become something else altogether."""
+        queue = self._frontier.queue(job.entry.host)
+        block = queue.state.block if queue.state else None
+        now, day = self._session.now(), self._session.config.day
+        if block and block.confirmed and now < block.until + day:
+            return False
+        if block and now < block.until:
+            return True
+        if likeness != REFUSED:
+            self.note_well(job, likeness)
+        trial = self._trials.setdefault(queue.host, {}).setdefault(likeness, _Trial(now))
+        trial.suspects.add(job.entry.key)
+        trial.verdict = trial.verdict or asyncio.create_task(
+            self._hold(trial, queue, request, likeness, reason)
+        )
+        return await asyncio.shield(trial.verdict)
+
+    async def _hold(self, trial: _Trial, queue: HostQueue, like: Request, likeness: int, reason: str) -> bool:
+        try:
+            blocked = await self._hear(trial, queue, like, likeness)
+        finally:
+            trials = self._trials[queue.host]
+            del trials[likeness]
+            if not trials:
+                del self._trials[queue.host]
+        if blocked is None or not queue.state:
+            return True  # no verdict, so the pages wait for another visit
+        if not blocked:
+            self._lift(queue)
+            return False
+        known = queue.state.block
+        since = known if known and not known.confirmed else None
+        block = queue.state.block = after_block_seen(
+            since, reason, self._session.config.day, self._session.now()
+        )
+        self._frontier.save(queue)
+        self._session.count("blocks")
+        self._tell(queue, True, reason)
+        return not block.confirmed
+
+    async def _hear(self, trial: _Trial, queue: HostQueue, like: Request, likeness: int) -> bool | None:
+        session = self._session
+
+        def cleared() -> bool:
+            return len(trial.well - trial.suspects) >= 2 * len(trial.suspects)
+
+        while (
+            not cleared() and len(trial.suspects) < MANY_SUSPECTS and session.now() < trial.since + PATIENCE
+        ):
+            held = sum(len(other.suspects) for other in self._trials[queue.host].values())
+            if session.stopping or not (queue.line or queue.more or queue.active > held):
+                break
+            await asyncio.sleep(0.05)
+        if cleared():
+            return False
+        witnesses = dict(sorted(queue.state.witnesses.items())) if queue.state else {}
+        turned, well = witnesses.keys() & trial.suspects, witnesses.keys() & trial.well - trial.suspects
+        unheard = [key for key in witnesses if key not in turned and key not in well]
+        while (verdict := is_block(len(turned), len(well), len(unheard))) is None:
+            key = unheard.pop(0)
+            try:
+                if session.stopping:
+                    return None
+                if await session.robots.allows(witnesses[key], like):
+                    (turned if await self._has_turned(witnesses[key], like, likeness) else well).add(key)
+            except Exception:
+                return None
+        return verdict
+
+    async def _has_turned(self, url: str, like: Request, likeness: int) -> bool:
+        request = self._session.side_request(url, like)
+        request.meta[MAX_BYTES] = self._session.config.max_bytes
+        if url.split("/")[:3] == like.url.split("/")[:3] and b"Authorization" in like.headers:
+            request.headers[b"Authorization"] = like.headers[b"Authorization"]
+        response = await self._session.fetch(request)
+        if likeness == REFUSED or response.status != 200:
+            return likeness == REFUSED and (
+                response.status in REFUSALS or result_of(response.status) is not Result.GOOD
+            )
+        return likeness_of(await self._session.analyse(response)) == likeness
+
+    def _lift(self, queue: HostQueue) -> None:
+        if queue.state and queue.state.block:
+            queue.state.block, queue.unsaved = None, True
+            self._tell(queue, False, "its pages answer again")
+
+    def _tell(self, queue: HostQueue, active: bool, detail: str) -> None:
+        send = self._session.crawler.signals.send_catch_log
+        send(signals.host_condition, host=queue.host, kind="blocked", active=active, detail=detail)
+
+
+def likeness_of(analysis: Analysis) -> int:
+    """Equal for copies of one challenge page, whatever ids, addresses and times they show."""
+    return digest(_VARYING.sub("", f"{analysis.title}\n{analysis.text[:2000]}").encode()) or 1

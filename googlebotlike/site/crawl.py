@@ -1,0 +1,234 @@
+"""The site spider's side of the scheduler: seeds in, requests out, and answers handed to a Visit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import structs
+from scrapy import Request
+from scrapy.http import Response
+
+from googlebotlike.crawl.delivery import Delivery
+from googlebotlike.crawl.frontier import Frontier
+from googlebotlike.crawl.meta import FROM_PUBLIC, MAX_BYTES, SITE
+from googlebotlike.crawl.queues import Job
+from googlebotlike.crawl.revisits import plan_retry
+from googlebotlike.crawl.run import Run, requeue
+from googlebotlike.crawl.session import Session
+from googlebotlike.errors import StoreError
+from googlebotlike.inputs import sitemaps
+from googlebotlike.policy import parameters, traps
+from googlebotlike.site.blocks import BlockWatch
+from googlebotlike.site.discovery import Discovery
+from googlebotlike.site.duplicates import Duplicates
+from googlebotlike.site.index import Index
+from googlebotlike.site.plan import Plan
+from googlebotlike.site.sitemaps import Sitemaps
+from googlebotlike.site.upkeep import Upkeep
+from googlebotlike.site.visit import Visit
+from googlebotlike.store.base import Store
+from googlebotlike.store.records import Entry, Lane, Page
+from googlebotlike.urls import Target, locate, origin_of
+
+SEED_WEIGHT = 20.0
+SEED_REDIRECTS, LAST_SCOPE = "seed redirects", "last scope"
+
+
+class SiteCrawl:
+    def __init__(
+        self, session: Session, run: Run, plan: Plan, frontier: Frontier, delivery: Delivery
+    ) -> None:
+        self.session, self.plan, self.frontier, self._delivery = session, plan, frontier, delivery
+        self.follows_links = session.config.crawler_class != "fetcher"
+        self.discovery = Discovery(session, run, plan.scope, frontier)
+        self.index = Index(session, frontier, delivery)
+        self.duplicates = Duplicates(session, frontier, self.index, self.discovery)
+        self.sitemaps = Sitemaps(session, plan.scope, frontier, self.discovery)
+        self.blocks = BlockWatch(session, frontier)
+        self._upkeep = Upkeep(session, frontier, self.discovery)
+        self._seed_keys = {seed.key for seed in plan.seeds}
+        self._reprieves: set[str] = set()
+        self.remarks: list[str] = []  # for the closing summary
+        self._spider: Any = session.crawler.spider
+
+    @property
+    def is_working(self) -> bool:
+        return bool(self._reprieves)
+
+    async def open(self, alone: bool) -> None:
+        session, frontier, scope = self.session, self.frontier, self.plan.scope
+        session.pool.warm_up()
+        await self.learn_seed_redirects()
+        limits = f"{scope.signature} {session.crawler.settings.getint('DEPTH_LIMIT')} {self.follows_links}".encode()
+        same_scope = await session.store.get(frontier.spaces.notes, [LAST_SCOPE]) == {LAST_SCOPE: limits}
+        lanes = [Lane.OUT_OF_SCOPE] * (not same_scope) + [Lane.REFRESH] * (
+            alone and not session.config.incremental
+        )
+
+        def requeue_lanes(store: Store) -> None:
+            for lane in lanes:
+                requeue(store, frontier.crawler, filter(scope.has_host, store.hosts(frontier.crawler)), lane)
+
+        await session.store.run(requeue_lanes)
+        frontier.batch.records[frontier.spaces.notes, LAST_SCOPE] = limits
+        for start in range(0, len(self.plan.seeds), 5000):
+            await self._plant(self.plan.seeds[start : start + 5000])
+        for sitemap in self.plan.sitemaps:
+            self.sitemaps.offer(sitemap, Page(sitemap.url, source="seed"))
+        await frontier.sync()
+        self._upkeep_task = session.spawn(self._upkeep.keep_up())
+
+    async def _plant(self, seeds: Sequence[Target]) -> None:
+        known = await self.frontier.find([(seed.host, seed.key) for seed in seeds])
+        for seed in seeds:
+            entry = known.get((seed.host, seed.key))
+            if entry is None:
+                self.discovery.offer(seed, Page(seed.url, source="seed"), SEED_WEIGHT)
+            elif entry.lane is not Lane.TAKEN and (
+                entry.page.source != "seed" or entry.page.state == "server_error"
+            ):
+                page = entry.page
+                page.source, page.depth, page.from_public, page.via = "seed", 0, False, []
+                if page.state == "indexed" and entry.lane is Lane.REFRESH:
+                    self.frontier.put(entry, entry.lane, entry.rank)
+                else:
+                    self.frontier.put(entry, Lane.DISCOVERY, -SEED_WEIGHT)
+
+    async def learn_seed_redirects(self) -> None:
+        """Hosts that our seeds led to, in earlier runs or for other workers, are ours too."""
+        found = await self.session.store.load(
+            self.frontier.spaces.notes, SEED_REDIRECTS, dict[str, list[str]]
+        )
+        for _ in range(3):
+            for source, targets in (found or {}).items():
+                for target in targets if source in self.plan.scope.hosts else ():
+                    self.plan.scope.add_host(target)
+
+    async def widen_scope(self, seed: Entry, host: str) -> None:
+        if not self.plan.scope.has_host(host):
+            self.plan.scope.add_host(host)
+            await self.session.store.revise(
+                self.frontier.spaces.notes,
+                SEED_REDIRECTS,
+                dict[str, list[str]],
+                lambda known, _: known | {seed.host: sorted({*known.get(seed.host, ()), host})},
+            )
+
+    async def close(self) -> None:
+        self._upkeep_task.cancel()
+        await self._upkeep.finish()
+
+    def request_for(self, job: Job) -> Request | None:
+        page, chain = job.entry.page, job.chain
+        if not chain and self._refuse(job):
+            return None
+        url = chain.target.url if chain else page.url
+        meta: dict[str, Any] = dict.fromkeys(_VISIT_META, True)
+        meta |= {"depth": page.depth, FROM_PUBLIC: chain.from_public if chain else page.from_public}
+        if page.is_sitemap:
+            meta[MAX_BYTES] = sitemaps.MAX_BYTES
+        if not self.follows_links and not chain:
+            meta["is_start_request"] = True
+        headers: dict[bytes, bytes] = {}
+        # A 304 is of use only while we hold what it refers to.
+        if page.state == "indexed" and url == page.url and not page.through_redirect:
+            for name, value in ((b"If-None-Match", page.etag), (b"If-Modified-Since", page.last_modified)):
+                if value:
+                    headers[name] = value.encode("latin-1")
+        if self.plan.logins and (login := self.plan.logins.get(origin_of(url))):
+            headers[b"Authorization"] = login
+        spider = self._spider
+        request = Request(
+            url, spider.on_response, errback=spider.on_failure, headers=headers, meta=meta, dont_filter=True
+        )
+        if chain:
+            chain.cookies.add_cookie_header(request)
+        return request
+
+    def _refuse(self, job: Job) -> bool:
+        """Record a URL that is not to be fetched after all."""
+        entry, page = job.entry, job.entry.page
+        refusal = self.discovery.refusal(page)
+        if not self.follows_links and entry.key not in self._seed_keys and page.source != "submitted":
+            refusal = "a fetcher was not given it"
+        if refusal:
+            if page.history is None:
+                page.state, page.reason = "out_of_scope", refusal
+            return self._set_aside(job, Lane.OUT_OF_SCOPE)
+        state = self.frontier.queue(entry.host).state
+        if page.fetches or not state or page.source != "link" or page.in_sitemap:
+            return False
+        if reason := traps.refusal(state.traps, page.url, page.depth):
+            page.state, page.reason = "trap", reason
+            return self._set_aside(job, Lane.GUESSED)
+        if redundant := parameters.redundant(state.parameters, page.url):
+            page.state, page.reason, page.target = "duplicate", redundant.reason, redundant.url
+            plain = Page(
+                redundant.url, referrer=page.referrer, depth=page.depth, from_public=page.from_public
+            )
+            self.discovery.offer(locate(redundant.url), plain, entry.weight)
+            return self._set_aside(job, Lane.GUESSED)
+        return False
+
+    def _set_aside(self, job: Job, lane: Lane) -> bool:
+        self.session.count(f"refused/{job.entry.page.state}")
+        self.frontier.record(job, lane)
+        return True
+
+    def reprieve(self, host: str) -> None:
+        """A guess about this host proved wrong, so what it kept out gets another hearing."""
+
+        async def bring_back() -> None:
+            await self.frontier.sync()
+            await self.session.store.run(
+                lambda store: requeue(store, self.frontier.crawler, [host], Lane.GUESSED)
+            )
+            self.frontier.poke(host)
+            self._reprieves.discard(host)
+
+        self._reprieves.add(host)
+        self.session.spawn(bring_back())
+
+    async def settle(
+        self, job: Job, request: Request, outcome: Response | BaseException
+    ) -> list[dict[str, Any]]:
+        """The events that follow from an answer, or from the lack of one."""
+        visit = Visit(self, job, request, outcome if isinstance(outcome, Response) else None)
+        self.discovery.mark_fetched(job.entry.key)
+        try:
+            await (visit.answered(outcome) if isinstance(outcome, Response) else visit.failed(outcome))
+        except StoreError as error:
+            self.session.fail(error)
+        if (
+            self.follows_links
+            and job.recorded
+            and job.entry.page.state not in ("redirect", "server_error", "private_address")
+        ):
+            self.sitemaps.look_for(job.entry.page)
+        return visit.items
+
+    def finish(self, job: Job) -> None:
+        for name in job.emitted:
+            self._delivery.handed_over(name)
+        if not job.recorded and not self.session.stopping:
+            page = job.entry.page
+            page.reason = "its answer could not be handled; the log says why"
+            page.state = "indexed" if page.state == "indexed" else "error"
+            self.frontier.record(job, Lane.REFRESH, plan_retry(page, self.session.config, self.session.now()))
+
+    async def replay(self, entries: Sequence[Entry]) -> None:
+        """Emit the last event of each page again."""
+        for entry in entries:
+            document = await self.index.document(entry.name)
+            if document and document.event != "gone" and self.plan.replays_by_fetching:
+                if not self.frontier.job_for((entry.host, entry.key)):
+                    entry.page.state = "queued"
+                    self.frontier.put(entry, Lane.DISCOVERY, -entry.priority)
+            elif document:
+                self._delivery.expect(entry.name)
+                await self.session.crawler.engine.scraper.start_itemproc_async(
+                    structs.asdict(document), response=None
+                )
+            self._delivery.handed_over(entry.name)
+
+
+_VISIT_META = (SITE, "verbatim_url", "dont_redirect", "dont_merge_cookies", "handle_httpstatus_all")

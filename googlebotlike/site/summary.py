@@ -1,0 +1,147 @@
+"""Live progress on a terminal, and a closing summary in plain words."""
+
+import asyncio
+import logging
+import shutil
+import sys
+import time
+from typing import Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from googlebotlike.crawl.session import Session
+from googlebotlike.wording import counted, duration, printable
+
+CLEAR_LINE = "\r\x1b[K"
+LEFT_OUT = {
+    "blocked_by_robots": "blocked by robots.txt",
+    "not_found": "not found",
+    "soft_404": "soft 404",
+    "noindex": "marked noindex",
+    "unsupported_type": "neither HTML nor text",
+    "server_error": "failed, to be tried again",
+    "held_back": "held back while the host seems to block us",
+    "trap": "in traps",
+}
+
+
+class Summary:
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler, self._started = crawler, time.monotonic()
+        self._live = sys.stderr.isatty() and crawler.settings.getbool("LOG_ENABLED")
+        crawler.signals.connect(self._start, signals.spider_opened)
+        crawler.signals.connect(self._end, signals.engine_stopped)
+
+    def _start(self) -> None:
+        self._session = Session.of(self._crawler)
+        if self._live:
+            for handler in logging.root.handlers:
+                handler.addFilter(self._clear)
+            self._session.spawn(self._keep_showing())
+
+    def _clear(self, record: object = None) -> bool:
+        if self._live:
+            sys.stderr.write(CLEAR_LINE)
+        return True
+
+    def _counts(self, group: str) -> dict[str, int]:
+        prefix = f"googlebotlike/{group}/"
+        stats = self._crawler.stats.get_stats()
+        return {name.removeprefix(prefix): count for name, count in stats.items() if name.startswith(prefix)}
+
+    async def _keep_showing(self) -> None:
+        session = self._session
+        assert session.scheduler is not None
+        while self._live:
+            done, events, elapsed = (
+                sum(self._counts("result").values()),
+                self._counts("event"),
+                time.monotonic() - self._started,
+            )
+            parts = [
+                f"{counted(done, 'URL')} done ({done / max(elapsed, 1):.1f}/s)",
+                *(f"{count:,} {event}" for event, count in events.items()),
+                f"about {session.scheduler.backlog:,} queued",
+            ]
+            pauses = ((host, session.gate.paces[host].pause) for host in session.scheduler.frontier.queues)
+            if paused := next(
+                (f"{host} is paused: {cause}" for host, (until, cause) in pauses if until > session.now()),
+                None,
+            ):
+                parts.append(paused)
+            sys.stderr.write(
+                CLEAR_LINE + printable(", ".join(parts))[: shutil.get_terminal_size().columns - 1]
+            )
+            sys.stderr.flush()
+            await asyncio.sleep(0.25)
+
+    def _end(self) -> None:
+        self._clear()
+        self._live = False
+        text = "\n".join(map(printable, self._lines()))
+        if self._crawler.settings["LOG_FILE"]:
+            logging.getLogger("googlebotlike").info("%s", text)
+        if self._crawler.settings.getbool("LOG_ENABLED"):
+            print(text, file=sys.stderr)
+
+    def _lines(self) -> list[str]:
+        session, stats = self._session, self._crawler.stats
+        scheduler, now = session.scheduler, session.now()
+        assert scheduler is not None
+        results, events = self._counts("result"), self._counts("event")
+        done, reason = sum(results.values()), stats.get_value("finish_reason")
+        lines = []
+        if done:
+            found = ", ".join(f"{events.get(event, 0):,} {event}" for event in ("new", "changed", "gone"))
+            elapsed = duration(time.monotonic() - self._started)
+            lines.append(
+                f"Crawled {counted(done, 'URL')} in {elapsed}: {found}, {results.get('unchanged', 0):,} unchanged."
+            )
+        for state, count in self._counts("refused").items():
+            results[state] = results.get(state, 0) + count
+        left_out = [
+            f"{count:,} {LEFT_OUT.get(state, state.replace('_', ' '))}"
+            for state, count in sorted(results.items())
+            if state not in ("new", "changed", "unchanged", "indexed")
+        ]
+        if left_out:
+            lines.append(
+                f"Not indexed: {', '.join(left_out)}. `googlebotlike export --all` gives each reason."
+            )
+        if replayed := stats.get_value("googlebotlike/replayed"):
+            lines.append(
+                f"Delivered {counted(replayed, 'page')} again, which an earlier run may not have saved."
+            )
+        lines += scheduler.site.remarks if scheduler.site else []
+        left = scheduler.ending.left if reason in ("hosts_paused", "budget_spent") else {}
+        for host, (until, cause) in sorted(left.items())[:5]:
+            lines.append(f"{host} is paused for another {duration(max(0, until - now))}: {cause}.")
+        if len(left) > 5:
+            lines.append(f"{len(left) - 5:,} more hosts are paused.")
+        if session.failure:
+            lines.append(f"The crawl failed: {session.failure}")
+        elif reason != "finished":
+            lines.append(
+                f"The run ended early ({reason}). The remaining URLs wait in the store for the next run."
+            )
+        elif session.config.incremental:
+            lines.append(self._what_next(done, scheduler.crew.next_wake))
+        return lines
+
+    def _what_next(self, done: int, next_wake: float | None) -> str:
+        when = (
+            f" The next page is due in {duration(max(0, next_wake - self._session.now()))}."
+            if next_wake
+            else ""
+        )
+        if done:
+            return f"A run fetches only what is new or due.{when}"
+        return (
+            f"Nothing was due, so no page was fetched.{when} `googlebotlike export` writes the stored pages, "
+            "and -s GOOGLEBOTLIKE_INCREMENTAL=0 checks them all now."
+        )

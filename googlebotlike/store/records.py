@@ -1,0 +1,157 @@
+"""What the store keeps about each URL and each host."""
+
+from enum import IntEnum
+
+import msgspec
+from msgspec import Struct, field
+
+from googlebotlike.policy.blocks import Block
+from googlebotlike.policy.budget import Budget
+from googlebotlike.policy.lastmod import Honesty
+from googlebotlike.policy.parameters import Parameters
+from googlebotlike.policy.recrawl import History, HostChanges
+from googlebotlike.policy.traps import Traps
+from googlebotlike.zstandard import zstd
+
+
+class Lane(IntEnum):
+    """Which of its host's queues a URL is in. Each is ordered by rank, lowest first."""
+
+    NONE = 0
+    DISCOVERY = 1  # ranked by falling priority
+    REFRESH = 2  # ranked by the time it falls due
+    TAKEN = 3  # in a worker's hands; whoever leases the host next takes these over
+    OUT_OF_SCOPE = 4  # back in when a run's scope changes
+    GUESSED = 5  # a trap or a redundant variant; back in if the guess proves wrong
+
+
+FIRST = -1e9  # a rank ahead of all others
+
+
+class Fetch(Struct, array_like=True):
+    at: float
+    status: int  # 0 when no answer came
+    milliseconds: int
+    size: int
+    result: str
+
+
+class Page(Struct, omit_defaults=True):
+    url: str
+    state: str = "queued"
+    reason: str = ""
+
+    source: str = "link"  # or seed, submitted, sitemap, redirect, canonical, views, request
+    referrer: str = ""
+    depth: int = 0
+    via: list[str] = []  # the permanent redirects, or sitemap indexes, that led here
+    from_public: bool = False  # so it may not lead to a private address
+    is_sitemap: bool = False
+    request: str | None = None  # a project's own request, encoded
+    bias: float = 0.0  # what Request.priority or a scorer adds to its priority
+
+    fetches: list[Fetch] = []  # the last few
+    failing_since: float | None = None
+    content_type: str = ""
+    truncated: bool = False
+    shell: bool = False  # its HTML has next to no content until scripts run
+    etag: str = ""
+    last_modified: str = ""
+    digest: int = 0
+    links_digest: int = 0
+    fingerprints: list[str] = []  # by which its duplicates find it
+    through_redirect: bool = False  # its content came by a temporary redirect
+    directives: str = ""
+    googlebot_directives: str = ""
+    unavailable_after: float | None = None
+    declared_canonical: str = ""
+    target: str = ""  # where it redirects, or the canonical chosen in its place
+
+    in_sitemap: bool = False
+    lastmod: float | None = None
+    lastmod_moved: bool = False  # since the last fetch
+
+    history: History | None = None
+    tier: float | None = None
+    due: float | None = None
+    why_due: str = ""
+
+
+class Entry(Struct, array_like=True):
+    host: str
+    key: int
+    lane: Lane
+    rank: float
+    weight: float  # importance; 1 is an average page
+    page: Page
+
+    @property
+    def priority(self) -> float:
+        return self.weight + self.page.bias
+
+    @property
+    def name(self) -> str:
+        """Its key in the record spaces that hold something for each page."""
+        return f"{self.host} {self.key}"
+
+
+def split_name(name: str) -> tuple[str, int]:
+    host, _, key = name.rpartition(" ")
+    return host, int(key)
+
+
+class HostState(Struct):
+    """One crawler's knowledge of a host. Only the holder of the host's lease writes it."""
+
+    budget: Budget = field(default_factory=Budget)
+    changes: HostChanges = field(default_factory=HostChanges)
+    traps: Traps = field(default_factory=Traps)
+    parameters: Parameters = field(default_factory=Parameters)
+    honesty: Honesty = field(default_factory=Honesty)
+    block: Block | None = None
+    witnesses: dict[int, str] = {}  # a fair sample of its indexed pages, by key
+    mean_weight: float = 1.0
+    last_good: float = 0.0
+
+
+class Document(Struct):
+    """An item of the site spider: one event in a page's life."""
+
+    url: str
+    event: str
+    status: int
+    title: str
+    text: str
+    truncated: bool
+    fetched_at: str
+    reason: str
+    final_url: str
+
+
+def pack(document: Document) -> bytes:
+    return zstd.compress(msgspec.json.encode(document), level=1)
+
+
+def unpack(packed: bytes) -> Document:
+    return msgspec.json.decode(zstd.decompress(packed), type=Document)
+
+
+# Record spaces that all crawlers share.
+ROBOTS = "robots"  # origin: RobotsFile
+PACE = "pace"  # host: Pace, and "@" + address: Server
+PROBES = "probes"  # origin: Probes
+
+
+class Spaces:
+    """The names of one crawler's record spaces."""
+
+    def __init__(self, crawler: str) -> None:
+        self.hosts = f"{crawler}/hosts"  # host: HostState
+        self.documents = f"{crawler}/documents"  # page: the last Document delivered, packed
+        self.undelivered = f"{crawler}/undelivered"  # page: the worker whose feed is not yet safe
+        self.links = f"{crawler}/links"  # page: its outlinks, packed
+        self.content = f"{crawler}/content"  # fingerprint: the canonical page with that content
+        self.twins = f"{crawler}/twins"  # page: some of its duplicates
+        self.views = f"{crawler}/views"  # page: imported views
+        self.popularity = f"{crawler}/popularity"  # host: its importance beside other hosts
+        self.notes = f"{crawler}/notes"  # single facts, such as when pages were last ranked

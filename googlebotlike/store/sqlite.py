@@ -1,0 +1,281 @@
+"""The store for one machine: a SQLite file that any number of processes share."""
+
+import secrets
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import BaseFileLock, FileLock, Timeout
+
+from googlebotlike.store.base import Batch, Change, LeaseLost, Ref, Store, Survey, Want
+from googlebotlike.store.records import Entry, Lane, Page
+from googlebotlike.store.sqlite_file import Database
+
+_PAGE = msgspec.json.Decoder(Page)
+_LANES = list(Lane)
+_COLUMNS = "key, lane, rank, weight, page"
+_MATCHING = "FROM ({rows}) AS given WHERE host = column1 AND key = column2"
+_STEP = 500  # rows read at a time, so that no long read holds back the write-ahead log
+
+
+class SqliteStore(Store):
+    """A worker lives while it holds a file lock, so that its death is seen at once."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._db = Database(folder)
+        self._locks: dict[str, BaseFileLock] = {}
+
+    def now(self) -> float:
+        return time.time()
+
+    def close(self) -> None:
+        for lock in self._locks.values():
+            lock.release()
+        self._db.close()
+
+    def get(self, space: str, keys: Sequence[str]) -> dict[str, bytes]:
+        sql = "SELECT key, value FROM records WHERE key IN ({rows}) AND space = ?"
+        return dict(self._db.run_rows(sql, [(key,) for key in keys], space))
+
+    def scan(self, space: str) -> Iterator[tuple[str, bytes]]:
+        sql = "SELECT key, value FROM records WHERE space = ? AND key > ? ORDER BY key LIMIT ?"
+        yield from self._walk(sql, space, "")
+
+    def update(self, space: str, keys: Sequence[str], change: Change) -> None:
+        with self._db.transaction() as now:
+            changed = change(self.get(space, keys), now)
+            self._set({(space, key): value for key, value in changed.items()})
+
+    def crawlers(self) -> list[str]:
+        return [name for (name,) in self._db.run("SELECT name FROM crawlers ORDER BY name")]
+
+    def forget(self, crawler: str) -> None:
+        run = self._db.run
+        with self._db.transaction():
+            run("DELETE FROM pages WHERE host IN (SELECT id FROM hosts WHERE crawler = ?)", crawler)
+            run("DELETE FROM hosts WHERE crawler = ?", crawler)
+            run("DELETE FROM changes WHERE crawler = ?", crawler)
+            run("DELETE FROM records WHERE space >= ? AND space < ?", f"{crawler}/", f"{crawler}0")
+            run("DELETE FROM crawlers WHERE name = ?", crawler)
+
+    def join(self, crawler: str, status: str) -> tuple[str, int]:
+        worker = secrets.token_hex(8)
+        self._locks[worker] = lock = self._lock(worker)
+        try:
+            lock.acquire()
+        except OSError as error:
+            raise self._db.fault(error) from None
+        self._live_workers(crawler)
+        with self._db.transaction():
+            self._db.run("INSERT OR IGNORE INTO crawlers (name) VALUES (?)", crawler)
+            self._db.run("INSERT INTO workers VALUES (?, ?, ?)", worker, crawler, status)
+            return worker, self._db.run("SELECT count(*) FROM workers WHERE crawler = ?", crawler)[0][0] - 1
+
+    def leave(self, crawler: str, worker: str) -> None:
+        with self._db.transaction():
+            self._db.run(
+                "UPDATE hosts SET worker = NULL, wake = 0 WHERE crawler = ? AND worker = ?", crawler, worker
+            )
+            self._db.run("DELETE FROM workers WHERE id = ?", worker)
+        lock = self._locks.pop(worker, None) or self._lock(worker)
+        lock.release()
+        Path(lock.lock_file).unlink(missing_ok=True)
+
+    def survey(self, crawler: str, worker: str, status: str, until: float) -> Survey:
+        run = self._db.run
+        workers = self._live_workers(crawler)
+        if worker not in workers:
+            raise LeaseLost
+        if workers[worker] != status:
+            run("UPDATE workers SET status = ? WHERE id = ?", status, worker)
+        due, next_wake, holders = run(
+            """SELECT (SELECT json_group_array(name) FROM
+                          (SELECT name FROM hosts WHERE crawler = ?1 AND wake <= ?2 ORDER BY wake)),
+                      (SELECT min(wake) FROM hosts WHERE crawler = ?1 AND wake > ?2),
+                      (SELECT json_group_object(name, worker) FROM hosts
+                          WHERE crawler = ?1 AND worker IS NOT NULL)""",
+            crawler,
+            until,
+        )[0]
+        decode = msgspec.json.decode
+        return Survey(decode(due), next_wake, decode(holders), workers | {worker: status})
+
+    def lease(self, crawler: str, worker: str, hosts: Sequence[str]) -> list[str]:
+        with self._db.transaction():
+            self._check_alive(worker)
+            sql = """WITH given (name) AS ({rows}) UPDATE hosts SET worker = ?, wake = NULL
+                     WHERE crawler = ? AND name IN given AND coalesce(worker, ?) = ? RETURNING name"""
+            rows = self._db.run_rows(sql, [(host,) for host in hosts], worker, crawler, worker, worker)
+            return [name for (name,) in rows]
+
+    def commit(self, crawler: str, worker: str | None, batch: Batch) -> None:
+        with self._db.transaction() as now:
+            if worker:
+                self._check_alive(worker)
+            self._db.run("INSERT OR IGNORE INTO crawlers (name) VALUES (?)", crawler)
+            self._db.run_rows(
+                """UPDATE hosts SET worker = NULL, wake = coalesce(min(wake, column2), wake, column2)
+                   FROM ({rows}) WHERE crawler = ? AND name = column1 AND +worker = ?""",
+                list(batch.releases.items()),
+                crawler,
+                worker,
+            )
+            self._write_pages(crawler, worker, batch)
+            self._set(batch.records)
+            if batch.changes:
+                sql = "UPDATE crawlers SET last_change = last_change + ? WHERE name = ? RETURNING last_change"
+                first = self._db.run(sql, len(batch.changes), crawler)[0][0] - len(batch.changes) + 1
+                rows = [(crawler, seq, now, item) for seq, item in enumerate(batch.changes, first)]
+                self._db.run_rows("INSERT INTO changes {rows}", rows)
+
+    def _write_pages(self, crawler: str, worker: str | None, batch: Batch) -> None:
+        write = self._db.run_rows
+        woken = {host for host, _ in (*batch.offers, *batch.moves, *batch.puts)}
+        named = woken | {host for host, _ in (*batch.credits, *batch.removals)}
+        ids = self._host_ids(crawler, named)
+        if new := woken - ids.keys():
+            write("INSERT INTO hosts (crawler, name) {rows}", [(crawler, host) for host in new])
+            ids |= self._host_ids(crawler, new)
+        write(
+            "UPDATE hosts SET wake = 0 WHERE id IN ({rows}) AND wake IS NOT 0 AND coalesce(worker, '') IS NOT ?",
+            [(ids[host],) for host in woken],
+            worker,
+        )
+
+        def rows(entries: Mapping[Ref, Entry]) -> list[tuple[Any, ...]]:
+            encode = msgspec.json.encode
+            return [
+                (ids[e.host], e.key, e.lane.value, e.rank, e.weight, encode(e.page)) for e in entries.values()
+            ]
+
+        write(
+            f"UPDATE pages SET weight = weight + column3, rank = rank - (lane = 1) * column3 {_MATCHING}",
+            [(ids.get(host), key, credit) for (host, key), credit in batch.credits.items()],
+        )
+        write("INSERT OR IGNORE INTO pages {rows}", rows(batch.offers))
+        write(
+            f"UPDATE pages SET lane = column3, rank = column4 {_MATCHING}",
+            [(ids[host], key, lane.value, rank) for (host, key), (lane, rank) in batch.moves.items()],
+        )
+        write(
+            """INSERT INTO pages {rows} ON CONFLICT DO UPDATE
+               SET lane = excluded.lane, rank = excluded.rank, page = excluded.page""",
+            rows(batch.puts),
+        )
+        write(
+            "DELETE FROM pages WHERE (host, key) IN (SELECT * FROM ({rows}))",
+            [(ids.get(host), key) for host, key in batch.removals],
+        )
+
+    def weigh(self, crawler: str, weights: Mapping[Ref, float]) -> None:
+        with self._db.transaction():
+            ids = self._host_ids(crawler, {host for host, _ in weights})
+            self._db.run_rows(
+                f"UPDATE pages SET weight = column3, rank = rank + (lane = 1) * (weight - column3) {_MATCHING}",
+                [(ids.get(host), key, weight) for (host, key), weight in weights.items()],
+            )
+
+    def hosts(self, crawler: str) -> list[str]:
+        return [name for (name,) in self._db.run("SELECT name FROM hosts WHERE crawler = ?", crawler)]
+
+    def peek(self, crawler: str, wants: Sequence[Want]) -> list[list[Entry]]:
+        sql = f"""SELECT {_COLUMNS} FROM pages INDEXED BY pages_by_rank
+                  WHERE host = (SELECT id FROM hosts WHERE crawler = ? AND name = ?) AND lane = ? AND lane > 0
+                  ORDER BY rank LIMIT ? OFFSET ?"""
+        return [
+            [self._entry(host, *row) for row in self._db.run(sql, crawler, host, lane.value, limit, offset)]
+            for host, lane, limit, offset in wants
+        ]
+
+    def count(self, crawler: str, hosts: Sequence[str], lane: Lane) -> list[int]:
+        sql = """WITH given (name) AS ({rows})
+                 SELECT name, (SELECT count(*) FROM pages WHERE host = id AND lane = ? AND lane > 0)
+                 FROM hosts WHERE crawler = ? AND name IN given"""
+        counts = dict(self._db.run_rows(sql, [(host,) for host in hosts], lane.value, crawler))
+        return [counts.get(host, 0) for host in hosts]
+
+    def find(self, crawler: str, refs: Sequence[Ref]) -> dict[Ref, Entry]:
+        sql = f"""SELECT name, {_COLUMNS} FROM ({{rows}}) CROSS JOIN hosts CROSS JOIN pages
+                  WHERE crawler = ? AND name = column1 AND host = id AND key = column2"""
+        return {(row[0], row[1]): self._entry(*row) for row in self._db.run_rows(sql, refs, crawler)}
+
+    def entries(self, crawler: str) -> Iterator[Entry]:
+        sql = f"SELECT {_COLUMNS} FROM pages WHERE host = ? AND key > ? ORDER BY key LIMIT ?"
+        for host, host_id in self._db.run("SELECT name, id FROM hosts WHERE crawler = ?", crawler):
+            for row in self._walk(sql, host_id, -1):
+                yield self._entry(host, *row)
+
+    def changes(self, crawler: str, since: int) -> Iterator[tuple[int, bytes]]:
+        sql = "SELECT seq, item FROM changes WHERE crawler = ? AND seq > ? ORDER BY seq LIMIT ?"
+        yield from self._walk(sql, crawler, since)
+
+    def change_range(self, crawler: str) -> tuple[int, int]:
+        sql = """SELECT coalesce((SELECT min(seq) - 1 FROM changes WHERE crawler = name), last_change), last_change
+                 FROM crawlers WHERE name = ?"""
+        expired, last = (self._db.run(sql, crawler) or [(0, 0)])[0]
+        return expired, last
+
+    def expire_changes(self, crawler: str, before: float) -> None:
+        self._db.run(
+            """DELETE FROM changes WHERE crawler = ?1 AND seq < coalesce(
+                   (SELECT seq FROM changes WHERE crawler = ?1 AND at >= ?2 ORDER BY seq LIMIT 1), 1e18)""",
+            crawler,
+            before,
+        )
+
+    def _walk(self, sql: str, owner: str | int, after: str | int) -> Iterator[Any]:
+        """Page through a query that is ordered by its first column."""
+        while rows := self._db.run(sql, owner, after, _STEP):
+            yield from rows
+            after = rows[-1][0]
+
+    def _set(self, records: Mapping[tuple[str, str], bytes | None]) -> None:
+        self._db.run_rows(
+            "INSERT INTO records {rows} ON CONFLICT DO UPDATE SET value = excluded.value",
+            [(*name, value) for name, value in records.items() if value is not None],
+        )
+        self._db.run_rows(
+            "DELETE FROM records WHERE (space, key) IN (SELECT * FROM ({rows}))",
+            [name for name, value in records.items() if value is None],
+        )
+
+    def _entry(self, host: str, key: int, lane: int, rank: float, weight: float, page: bytes) -> Entry:
+        try:
+            return Entry(host, key, _LANES[lane], rank, weight, _PAGE.decode(page))
+        except msgspec.DecodeError as error:
+            raise self._db.fault(ValueError(error)) from None
+
+    def _host_ids(self, crawler: str, hosts: Collection[str]) -> dict[str, int]:
+        sql = "SELECT json_group_object(name, id) FROM hosts WHERE name IN ({rows}) AND crawler = ?"
+        ids: dict[str, int] = {}
+        for (found,) in self._db.run_rows(sql, [(host,) for host in hosts], crawler):
+            ids |= msgspec.json.decode(found)
+        return ids
+
+    def _lock(self, worker: str) -> BaseFileLock:
+        assert self._folder, "a store in memory has no workers"
+        return FileLock(self._folder / "workers" / worker, blocking=False, thread_local=False)
+
+    def _live_workers(self, crawler: str) -> dict[str, str]:
+        live = {}
+        for worker, status in self._db.run("SELECT id, status FROM workers WHERE crawler = ?", crawler):
+            if worker in self._locks or self._is_held(self._lock(worker)):
+                live[worker] = status
+            else:
+                self.leave(crawler, worker)
+        return live
+
+    @staticmethod
+    def _is_held(lock: BaseFileLock) -> bool:
+        try:
+            with lock:
+                return False
+        except Timeout:
+            return True
+
+    def _check_alive(self, worker: str) -> None:
+        if not self._db.run("SELECT 1 FROM workers WHERE id = ?", worker):
+            raise LeaseLost

@@ -1,0 +1,136 @@
+"""Flags answers that say "not found" without the status, by learning how a host answers made-up URLs."""
+
+import asyncio
+import random
+from weakref import WeakValueDictionary
+
+from scrapy import Request
+from scrapy.http import Response
+
+from googlebotlike.crawl.answers import HTML_TYPES, INDEXED_TYPES, media_type, redirect_target
+from googlebotlike.crawl.hosts import origin_and_host
+from googlebotlike.crawl.meta import MAX_BYTES, SIDE, SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
+from googlebotlike.crawl.session import Session
+from googlebotlike.errors import StoreError
+from googlebotlike.exceptions import GivenUp
+from googlebotlike.page.model import PageTooComplex
+from googlebotlike.policy import soft404
+from googlebotlike.policy.pace import Result, result_of
+from googlebotlike.policy.soft404 import Answer, Probes
+from googlebotlike.store.records import PROBES
+from googlebotlike.urls import locate
+
+from .base import SessionMiddleware
+
+MAX_ORIGINS = 20_000
+MAX_PROBE_HOPS = 3
+PROBE_BYTES = 2 * 1024 * 1024
+
+
+class Soft404Middleware(SessionMiddleware):
+    """Belongs after decompression, so below 590. It flags; it drops nothing."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._known: dict[str, Probes] = {}
+        self._probing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._random = random.Random()
+
+    async def process_response(self, request: Request, response: Response) -> Request | Response:
+        meta = request.meta
+        meta.pop(SOFT_404_EVIDENCE, None)
+        if request.method != "GET" or meta.get(SIDE) or MAX_BYTES in meta or not origin_and_host(request)[0]:
+            return response
+        try:
+            evidence = await self._judge(request, response)
+        except PageTooComplex:
+            return response
+        except _Unprobed:
+            # The site spider must not index a page that could not be judged. It is fetched again later.
+            return request if meta.get(SITE) else response
+        if evidence:
+            response.flags.append(SOFT_404)
+            meta[SOFT_404_EVIDENCE] = evidence
+            self.session.count("soft_404/flagged")
+        return response
+
+    async def _judge(self, request: Request, response: Response) -> str | None:
+        answer = await self._read(request, response)
+        if not answer.page and not answer.location:
+            return None
+        # Scrapy has followed a project's redirects by now. The first hop is the one that tells.
+        if hops := request.meta.get("redirect_urls"):
+            first_hop = Answer(302, None, [*hops, request.url][1])
+            if evidence := await self._compare(request.replace(url=hops[0]), first_hop):
+                return evidence
+        return await self._compare(request, answer)
+
+    async def _read(self, request: Request, response: Response) -> Answer:
+        target = redirect_target(response)
+        types = INDEXED_TYPES if request.meta.get(SITE) else HTML_TYPES
+        readable = 200 <= response.status < 300 and media_type(response.headers) in types
+        page = await self.session.analyse(response) if readable and TRUNCATED not in response.flags else None
+        return Answer(response.status, page, target.url if target else None)
+
+    async def _compare(self, request: Request, answer: Answer) -> str | None:
+        origin, session = origin_and_host(request)[0], self.session
+        known = self._known.get(origin)
+        if known is None or soft404.wanted(known, request.url, answer, session.now(), self._random):
+            async with self._probing.setdefault(origin, asyncio.Lock()):
+                known = await self._probe(origin, request, answer)
+        return soft404.judge(known, request.url, answer)
+
+    async def _probe(self, origin: str, request: Request, answer: Answer) -> Probes:
+        session = self.session
+        known = await session.store.load(PROBES, origin, Probes) or Probes()
+        while choices := soft404.wanted(known, request.url, answer, session.now(), self._random):
+            known = await self._learn(origin, choices, request)
+        if len(self._known) >= MAX_ORIGINS:
+            del self._known[next(iter(self._known))]
+        self._known[origin] = known
+        return known
+
+    async def _learn(self, origin: str, choices: list[str], like: Request) -> Probes:
+        session = self.session
+        url, answer = choices[0], None
+        try:
+            for choice in choices:
+                if await session.robots.allows(choice, like):
+                    url = choice
+                    answer = await self._fetch_probe(url, like)
+                    break
+        except Exception as error:
+            if isinstance(error, GivenUp | StoreError) or session.stopping:
+                raise _Unprobed from error
+        return await session.store.revise(
+            PROBES, origin, Probes, lambda known, now: soft404.learn(known, url, answer, now)
+        )
+
+    async def _fetch_probe(self, url: str, like: Request) -> Answer:
+        first = last = await self._fetch(url, like)
+        if result_of(first.status) is not Result.GOOD:
+            # One hiccup should not leave the host's error pages unknown.
+            first = last = await self._fetch(url, like)
+        for _ in range(MAX_PROBE_HOPS):
+            hop = last.location
+            if (
+                not hop
+                or locate(hop).host != locate(url).host
+                or not await self.session.robots.allows(hop, like)
+            ):
+                break
+            last = await self._fetch(hop, like)
+            first = Answer(first.status, last.page, first.location, final_url=hop)
+        return first
+
+    async def _fetch(self, url: str, like: Request) -> Answer:
+        if self.session.stopping:
+            raise _Unprobed
+        self.session.count("soft_404/probes")
+        request = self.session.side_request(url, like)
+        request.meta[MAX_BYTES] = PROBE_BYTES
+        return await self._read(request, await self.session.fetch(request))
+
+
+class _Unprobed(Exception):
+    """The probe has to wait for a long pause to end, or for another run."""

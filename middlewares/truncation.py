@@ -1,0 +1,122 @@
+"""Stops a download at the size limit, counted uncompressed, and delivers the first part."""
+
+from dataclasses import dataclass
+from typing import Self
+from weakref import WeakKeyDictionary
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import StopDownload
+from scrapy.http import Headers, Response, TextResponse
+from scrapy.http.request import NO_CALLBACK
+from scrapy.responsetypes import responsetypes
+
+from googlebotlike.config import read_config
+from googlebotlike.crawl import inflate
+from googlebotlike.crawl.answers import HTML_TYPES, INDEXED_TYPES, media_type
+from googlebotlike.crawl.meta import MAX_BYTES, SITE, TRUNCATED
+
+WORTH_DRAINING = 64 * 1024  # reading so little of an unwanted body costs less than a new connection
+
+
+@dataclass(slots=True)
+class _Download:
+    limit: int
+    inflater: inflate.Inflater | None
+    lifted_maxsize: bool
+    received: int = 0
+    cut: bool = False
+
+
+class TruncationMiddleware:
+    """Belongs between HttpCompressionMiddleware (590) and RedirectMiddleware (600)."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._max_bytes = read_config(crawler.settings).max_bytes
+        self._decodes = crawler.settings.getbool("COMPRESSION_ENABLED")
+        self._own_maxsize = bool(crawler.settings.getpriority("DOWNLOAD_MAXSIZE"))
+        self._downloads: WeakKeyDictionary[Request, _Download] = WeakKeyDictionary()
+        crawler.signals.connect(self._headers_received, signals.headers_received)
+        crawler.signals.connect(self._bytes_received, signals.bytes_received)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def _limit(self, request: Request, kind: str) -> int | None:
+        meta = request.meta
+        if MAX_BYTES in meta:
+            return int(meta[MAX_BYTES])
+        if meta.get(SITE):
+            return self._max_bytes if kind in INDEXED_TYPES else WORTH_DRAINING
+        # Media pipelines have no mark of their own, but they alone set this pair.
+        is_media = request.callback is NO_CALLBACK and (
+            "handle_httpstatus_all" in meta or "handle_httpstatus_list" in meta
+        )
+        return self._max_bytes if kind in HTML_TYPES and not is_media and not meta.get("body_file") else None
+
+    def _headers_received(self, headers: Headers, body_length: object, request: Request) -> None:
+        limit = self._limit(request, media_type(headers))
+        if limit is None:
+            return
+        listed = b",".join(headers.getlist(b"Content-Encoding")).lower().replace(b",", b" ").split()
+        encodings = [encoding for encoding in listed if encoding != b"identity"]
+        decodable = 0 < len(encodings) <= inflate.MAX_LAYERS and all(
+            e in inflate.ENCODINGS for e in encodings
+        )
+        # Scrapy's default limit would refuse, unread, a body that we only want the start of.
+        lift = isinstance(body_length, int) and body_length > limit and not self._own_maxsize
+        if lift := lift and "download_maxsize" not in request.meta:
+            request.meta["download_maxsize"] = 0
+        inflater = inflate.Inflater(encodings, limit) if decodable and self._decodes else None
+        self._downloads[request] = _Download(limit, inflater, lift)
+
+    def _bytes_received(self, data: bytes, request: Request) -> None:
+        download = self._downloads.get(request)
+        if download is None or download.cut:
+            return
+        download.received += len(data)
+        if download.inflater:
+            try:
+                download.inflater.feed(data)
+            except inflate.ERRORS:
+                # Scrapy's decoder will meet the same fault within the limit, and knows what to forgive.
+                download.inflater = None
+        if download.inflater:
+            # Incompressible data grows a little when it is compressed.
+            download.cut = download.inflater.overflowed or download.received > download.limit * 1.01 + 1024
+        else:
+            download.cut = download.received > download.limit
+        if download.cut:
+            raise StopDownload(fail=False)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        download = self._forget(request)
+        if request.meta.get(SITE) and 300 <= response.status < 400:
+            # A redirect's body is never read, so a false encoding must not fail it.
+            response.headers.pop(b"Content-Encoding", None)
+            return response
+        if download is None or not (download.cut or (download.inflater and download.received)):
+            return response
+        if download.inflater:
+            body = download.inflater.body()
+            del response.headers[b"Content-Encoding"]
+        else:
+            body = response.body[: download.limit]
+        if download.cut:
+            response.flags.append(TRUNCATED)
+            self._crawler.stats.inc_value("googlebotlike/truncated")
+        kind = responsetypes.from_args(headers=response.headers, url=response.url, body=body)
+        return response.replace(
+            cls=kind, body=body, **({"encoding": None} if issubclass(kind, TextResponse) else {})
+        )
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        self._forget(request)
+
+    def _forget(self, request: Request) -> _Download | None:
+        download = self._downloads.pop(request, None)
+        if download and download.lifted_maxsize:
+            del request.meta["download_maxsize"]
+        return download

@@ -1,0 +1,92 @@
+"""The ready spider, which is also the base class for your own."""
+
+from collections.abc import AsyncIterator, Iterable
+from typing import Any, Self
+
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from googlebotlike.crawl.session import Session
+from googlebotlike.site.plan import Plan, Several, make_plan
+
+# At the add-on's priority, so that a project's own settings win.
+DEFAULTS = {
+    "GOOGLEBOTLIKE_INCREMENTAL": True,
+    "GOOGLEBOTLIKE_CACHE_TTL": 3600,
+    "DOWNLOAD_VERIFY_CERTIFICATES": True,
+    "FEED_EXPORT_ENCODING": "utf-8",
+    "REMOTE_CONTROL_ENABLED": False,
+    "RETRY_GIVE_UP_LOG_LEVEL": "INFO",
+    "TELNETCONSOLE_ENABLED": False,
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+}
+COMPONENTS: dict[str, dict[str, Any]] = {
+    "ADDONS": {"googlebotlike.Addon": 0},
+    "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), "googlebotlike.crawl.transport.Transport"),
+    "DOWNLOADER_MIDDLEWARES": {"googlebotlike.middlewares.guard.AddressGuardMiddleware": 60},
+    "EXTENSIONS": {"googlebotlike.site.summary.Summary": 0, "googlebotlike.site.desktop.DesktopSampler": 0},
+    "ITEM_PIPELINES": {"googlebotlike.pipelines.search.SearchIndexPipeline": 900},
+    "FEED_EXPORTERS": {
+        **dict.fromkeys(("jsonl", "jsonlines", "jl"), "googlebotlike.site.exporters.FastJsonLinesExporter"),
+        "csv": "googlebotlike.site.exporters.SpreadsheetSafeCsvExporter",
+    },
+}
+
+
+class SiteSpider(Spider):
+    """Crawls its seeds' hosts, and emits each page that is new, changed or gone."""
+
+    name = "site"
+    url: Several = None
+    seeds: str | None = None
+    sitemap: Several = None
+    domains: Several = None
+    allow: Several = None
+    deny: Several = None
+    plan: Plan
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        settings = crawler.settings
+        settings.setdict(DEFAULTS, priority="addon")
+        for name, components in COMPONENTS.items():
+            settings[name].update(
+                {key: value for key, value in components.items() if key not in settings[name]}
+            )
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        urls = spider.url or spider.start_urls
+        spider.plan = make_plan(urls, spider.seeds, spider.sitemap, spider.domains, spider.allow, spider.deny)
+        # What a subclass makes of a page is not stored, so after a crash it needs the page again.
+        spider.plan.replays_by_fetching = cls.parse_page is not SiteSpider.parse_page
+        return spider
+
+    async def start(self) -> AsyncIterator[Any]:
+        # The scheduler plants the seeds itself: they are records in the store, not requests.
+        return
+        yield
+
+    def parse_page(self, response: Response, item: dict[str, Any]) -> Iterable[Any]:
+        """Called for each new or changed page. Override it to yield other items, or requests."""
+        yield item
+
+    async def on_response(self, response: Response) -> list[Any]:
+        assert response.request
+        output: list[Any] = []
+        for item in await self._settle(response.request, response):
+            output += [item] if item["event"] == "gone" else self.parse_page(response, item)
+        return output
+
+    async def on_failure(self, failure: Failure) -> list[Any]:
+        assert failure.value
+        return await self._settle(failure.request, failure.value)  # type: ignore[attr-defined]
+
+    async def _settle(self, request: Request, outcome: Response | BaseException) -> list[dict[str, Any]]:
+        session = Session.of(self.crawler)
+        scheduler = session.scheduler
+        assert scheduler is not None and scheduler.site
+        job = scheduler.job_of(request)
+        if job is None or (session.stopping and not isinstance(outcome, Response)):
+            return []
+        return await scheduler.site.settle(job, request, outcome)

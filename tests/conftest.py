@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from running import Workplace
+from web import Site
+
+# Scrapy's cookie middleware would download the public suffix list. Tests stay on loopback.
+os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
+
+
+@pytest.fixture
+def serve():
+    """Starts a web.Site, on a loopback address of its own unless one is given."""
+    sites = []
+
+    def start(*args, **kwargs):
+        sites.append(Site(*args, **kwargs))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def work(tmp_path):
+    workplace = Workplace(tmp_path)
+    yield workplace
+    workplace.close()
