@@ -1,0 +1,1 @@
+"""A tour of the product: a small misbehaving site on loopback, crawled twice."""
