@@ -77,6 +77,11 @@ def digest(data: bytes) -> int:
     return xxh3_64_intdigest(data) >> 1
 
 
+def sitemap_key(key: int) -> int:
+    """A key of its own keeps a sitemap apart from the same URL met as a link."""
+    return digest(b"sitemap %d" % key)
+
+
 def origin_of(url: str) -> str:
     """The scheme, host and port of a located URL."""
     return url[: url.index("/", 8)]

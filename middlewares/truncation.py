@@ -1,5 +1,6 @@
 """Stops a download at the size limit, counted uncompressed, and delivers the first part."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 from weakref import WeakKeyDictionary
@@ -14,7 +15,7 @@ from scrapy.responsetypes import responsetypes
 from googlebotlike.config import read_config
 from googlebotlike.crawl import inflate
 from googlebotlike.crawl.answers import HTML_TYPES, INDEXED_TYPES, media_type
-from googlebotlike.crawl.meta import MAX_BYTES, SITE, TRUNCATED
+from googlebotlike.crawl.meta import CACHED, MAX_BYTES, NOT_MODIFIED, REVALIDATED, SITE, TRUNCATED
 
 WORTH_DRAINING = 64 * 1024  # reading so little of an unwanted body costs less than a new connection
 
@@ -92,6 +93,12 @@ class TruncationMiddleware:
             raise StopDownload(fail=False)
 
     def process_response(self, request: Request, response: Response) -> Response:
+        if not {CACHED, NOT_MODIFIED, REVALIDATED}.isdisjoint(response.flags):
+            # A stored body is cut as if it had just arrived.
+            self._forget(request)
+            self._headers_received(response.headers, None, request)
+            with suppress(StopDownload):
+                self._bytes_received(response.body, request)
         download = self._forget(request)
         if request.meta.get(SITE) and 300 <= response.status < 400:
             # A redirect's body is never read, so a false encoding must not fail it.

@@ -2,28 +2,8 @@
 
 import gzip
 
+from follower import FOLLOWER, follow
 from web import flat_site, page, redirect, wait_for
-
-FOLLOWER = """
-class Follower(scrapy.Spider):
-    name = "follower"
-
-    async def start(self):
-        for url in self.url.split():
-            yield scrapy.Request(url, dont_filter=True, errback=self.failed)
-
-    def parse(self, response):
-        yield {"url": response.url, "flags": response.flags, "size": len(response.body)}
-        if isinstance(response, scrapy.http.HtmlResponse):
-            yield from response.follow_all(css="a", errback=self.failed)
-
-    def failed(self, failure):
-        yield {"url": failure.request.url, "error": failure.type.__name__}
-"""
-
-
-def follow(work, *sites, **settings):
-    return work.start_spider("follower", "-a", f"url={' '.join(site.url for site in sites)}", **settings)
 
 
 def errors(run):

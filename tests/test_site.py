@@ -70,7 +70,7 @@ def test_every_url_gets_a_state_and_a_reason(serve, work):
             "/text": (200, {"Content-Type": "text/plain"}, prose("plain")),
             "/pdf": (200, {"Content-Type": "application/pdf"}, b"%PDF" * 100_000),
             "/broken": 500,
-            "/moved": redirect("/target"),
+            "/moved": redirect("/target", **{"Set-Cookie": "bot=1"}),
             "/target": page("Target"),
             "/away": redirect(other.url),
             "/ftp": redirect("ftp://127.0.0.1/x"),
@@ -155,7 +155,10 @@ def test_scope_follows_a_seed_redirect_and_belongs_to_the_run(serve, work):
     assert work.urls()["/p2"]["state"] == "out_of_scope"
     real.log.clear()
     assert len(work.crawl(stranger.url).items) == 2 and not real.log
+    real.routes["/p2"] = (200, {"ETag": '"1"'}, page("Elsewhere", stranger.url + "far"))
+    stranger.routes["/far"] = page("Far")
     assert set(work.crawl(old.url).events) == {"/p2", "/p3"}
+    assert set(work.crawl(old.url, "-a", f"domains={stranger.address}").events) == {"/far"}
 
 
 def test_credentials_are_sent_but_never_shown(serve, work):

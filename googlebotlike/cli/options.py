@@ -28,10 +28,13 @@ def project_settings() -> dict[str, Any]:
     return {name: settings[name] for name in settings if name.startswith(("GOOGLEBOTLIKE_", "REDIS_"))}
 
 
-def chosen_store(args: argparse.Namespace, *, create: bool = False) -> Store:
+def chosen_location(args: argparse.Namespace) -> tuple[str, dict[str, Any]]:
     settings = {} if args.store and "://" not in args.store else project_settings()
-    location = args.store or str(settings.get("GOOGLEBOTLIKE_STORE") or default_location())
-    return open_store(location, settings, create=create)
+    return args.store or str(settings.get("GOOGLEBOTLIKE_STORE") or default_location()), settings
+
+
+def chosen_store(args: argparse.Namespace, *, create: bool = False) -> Store:
+    return open_store(*chosen_location(args), create=create)
 
 
 def chosen_crawler(store: Store, args: argparse.Namespace, *, default: str | None = None) -> str:

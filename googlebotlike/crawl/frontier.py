@@ -2,8 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
 
 import msgspec
@@ -79,6 +79,17 @@ class Frontier:
         queue.unsaved, queue.used_at = True, self._session.now()
         self.put(job.entry, lane, rank)
         return True
+
+    @contextmanager
+    def parked(self, job: Job) -> Iterator[None]:
+        """While a job waits for others of its host, it must not hold them back."""
+        queue = self.queue(job.host)
+        queue.parked += 1
+        self.on_ready(job.host)
+        try:
+            yield
+        finally:
+            queue.parked -= 1
 
     def job_for(self, ref: Ref) -> Job | None:
         queue = self.queues.get(ref[0])

@@ -7,8 +7,11 @@ SIDE = "googlebotlike_side"  # robots.txt, a probe or the like, which no callbac
 EXCUSED = "googlebotlike_excused"  # how often it was sent again without using up a retry
 WAIT_UNTIL = "googlebotlike_wait_until"  # (time, cause) for the scheduler that takes it back
 SOFT_404_EVIDENCE = "soft_404"
+# Set on each visit, since the site spider sees to redirects, cookies and statuses itself.
+VISIT_META = (SITE, "verbatim_url", "dont_redirect", "dont_merge_cookies", "handle_httpstatus_all")
 
 TRUNCATED = "truncated"
 SOFT_404 = "soft_404"
 NOT_MODIFIED = "not_modified"
+REVALIDATED = "revalidated"  # after a 304, a stored body that is new to this crawler
 CACHED = "cached"

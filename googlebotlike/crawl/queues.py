@@ -14,6 +14,7 @@ from googlebotlike.store.records import Entry, HostState
 if TYPE_CHECKING:
     from googlebotlike.site.redirects import Chain
 
+MOST_UNJUDGED = 32
 _arrivals = count()
 
 
@@ -46,6 +47,7 @@ class HostQueue:
     line: list[tuple[int, int, Job]] = field(default_factory=list)
     taken: dict[int, Job] = field(default_factory=dict)  # by key, until recorded
     active: int = 0  # jobs in Scrapy's hands
+    parked: int = 0  # those of them that wait for other jobs
     more: bool = False  # the store may have URLs that are due
     outranked: bool = False  # the store is about to get a request that must go before the line
     refresh_at: float = math.inf
@@ -65,6 +67,11 @@ class HostQueue:
 
     def pop(self) -> Job:
         return heapq.heappop(self.line)[2]
+
+    @property
+    def runs_ahead(self) -> bool:
+        """What answers teach, about traps, parameters or a block, must not arrive too late to be used."""
+        return self.active - self.parked >= MOST_UNJUDGED and self.line[0][2].is_visit
 
     @property
     def sleep(self) -> tuple[float, str]:

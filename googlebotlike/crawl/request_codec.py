@@ -11,7 +11,7 @@ from scrapy.utils.misc import load_object
 MAX_DEPTH = 32
 _PLAIN = (type(None), bool, int)
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
-_NAMES_A_SECRET = re.compile(
+NAMES_A_SECRET = re.compile(
     r"""(?: pass(?:word|wd|phrase|code)? | secret | token | api[_-]?key | auth(?:orization)? | cookies?
           | credentials? | signature | session(?:_?id)? | http_user | (?<![a-z]) (?: pwd? | pin | otp ) )
         \d* (?: \\?" | = | \] | %5d ) | ://[^/"\s]*@""",
@@ -43,7 +43,7 @@ def encode_request(request: Request, spider: Spider) -> str:
         text = msgspec.json.encode([path, _encode(kept, 0)]).decode()
     except UnicodeEncodeError:
         raise Unstorable from None
-    if _NAMES_A_SECRET.search(text.lower()):
+    if NAMES_A_SECRET.search(text.lower()):
         raise CarriesCredentials
     return text
 

@@ -150,6 +150,7 @@ class ProjectRequests:
         page = job.entry.page
         page.state = "fetched" if 200 <= response.status < 300 else state_of(response.status)
         page.reason, page.truncated = f"HTTP {response.status}", TRUNCATED in response.flags
+        page.size = len(response.body)
         if SOFT_404 in response.flags:
             page.state, page.reason = "soft_404", job.request.meta[SOFT_404_EVIDENCE]
         note_fetch(page, response, page.state, self._session.now())
@@ -168,6 +169,7 @@ class ProjectRequests:
                 new = await self._session.analyse(response)
             except PageTooComplex:
                 return True if before else None
+            page.directives, page.googlebot_directives = new.directives.words, new.googlebot_directives.words
             found = await self._session.store.get(space, [name]) if before else None
             if found and not material_change(
                 (old := unpack(found[name])).title, old.text, new.title, new.text

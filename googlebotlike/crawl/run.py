@@ -24,7 +24,7 @@ class Run:
         self._job_folder = None if is_site else crawler.settings["JOBDIR"]
         self._keeps_pages = is_site or config.incremental
         self.resumable = bool(self._keeps_pages or config.crawler or config.daily_budget or self._job_folder)
-        self.name = config.crawler or self._default_name(crawler)
+        self.name = self.given_name = config.crawler or self._default_name(crawler)
         try:
             self._scorer: Callable[[str, str], float] | None = config.scorer and load_object(config.scorer)
         except (ImportError, NameError, ValueError) as error:
@@ -53,13 +53,12 @@ class Run:
 
     def join(self, store: Store, status: str) -> tuple[str, bool]:
         """Returns the worker's id, and whether it is alone. A queue of one run's own gets a free name."""
-        wanted = self.name
         for copy in count(2):
             worker, others = store.join(self.name, status)
             if self.resumable or not others:
                 break
             store.leave(self.name, worker)
-            self.name = f"{wanted}+{copy}"
+            self.name = f"{self.given_name}+{copy}"
         one_pass = not (others or self._keeps_pages or self._job_folder)
         if one_pass and not (self.resumable and self._unfinished(store)):
             self._start_afresh(store)

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from typing import Self
 
+import msgspec
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
@@ -26,7 +27,7 @@ from googlebotlike.crawl.session import Session
 from googlebotlike.errors import UserError
 from googlebotlike.site.crawl import SiteCrawl
 from googlebotlike.site.plan import Plan
-from googlebotlike.store.records import Entry, Lane, split_name
+from googlebotlike.store.records import RUN_SETTINGS, Entry, Lane, split_name
 
 logger = logging.getLogger("googlebotlike")
 
@@ -46,7 +47,7 @@ class Scheduler:
         self._session = session = Session.of(crawler)
         plan = getattr(crawler.spider, "plan", None)
         self._plan = plan if isinstance(plan, Plan) else None
-        self._run = Run(crawler, session.config, is_site=self._plan is not None)
+        self.run = Run(crawler, session.config, is_site=self._plan is not None)
         self._feeds = Feeds(crawler, session.fail)
         self._feeds.check(refuse_spoiling=self._plan is not None)
         self.site: SiteCrawl | None = None
@@ -60,27 +61,29 @@ class Scheduler:
         return deferred_from_coro(self._open())
 
     async def _open(self) -> None:
-        session, run, plan, crawler = self._session, self._run, self._plan, self._crawler
+        session, run, plan, crawler = self._session, self.run, self._plan, self._crawler
         self._engine = EngineHooks(crawler, self._finished)
         scope = plan.scope.signature if plan else ""
         worker, alone = await session.store.run(lambda store: run.join(store, f"{BUSY} {scope}"))
         self.frontier = frontier = Frontier(session, run.name, self._make_job)
         frontier.worker, frontier.on_lease_lost = worker, self._forget_seen
         self.dispatcher = Dispatcher(session, frontier, self._prepare, self._engine.wake)
-        self._delivery = Delivery(session, frontier, self._feeds)
-        self.requests = ProjectRequests(session, run, frontier, self._delivery, self.dispatcher.line_up)
+        self.delivery = Delivery(session, frontier, self._feeds)
+        self.requests = ProjectRequests(session, run, frontier, self.delivery, self.dispatcher.line_up)
         self.ending = Ending(session, frontier, self.dispatcher)
         self._in_scope = plan.scope.has_host if plan else lambda host: True
         self.crew = Crew(session, frontier, scope, self._in_scope)
         self.crew.on_departure = lambda: setattr(self, "_replay_wanted", True)
         session.scheduler = self
+        settings = session.run_settings(own_requests=not plan or plan.replays_by_fetching)
+        frontier.batch.records[frontier.spaces.notes, RUN_SETTINGS] = msgspec.json.encode(settings)
         if plan:
-            self.site = SiteCrawl(session, run, plan, frontier, self._delivery)
+            self.site = SiteCrawl(session, run, plan, frontier, self.delivery)
             await self.site.open(alone)
         if self.requests.own_filter:
             await ensure_awaitable(self.requests.own_filter.open())
         await self.crew.survey(busy=True)
-        chores = (frontier.keep_exchanging(), self._delivery.keep_confirming(), self._keep_watch())
+        chores = (frontier.keep_exchanging(), self.delivery.keep_confirming(), self._keep_watch())
         self._chores = [session.spawn(chore) for chore in chores]
         crawler.signals.connect(self._give_finish_reason, signals.spider_idle)
         crawler.signals.connect(self._leave, signals.feed_exporter_closed)
@@ -207,7 +210,7 @@ class Scheduler:
         elif frontier.batch.offers or frontier.batch.moves or frontier.batch.puts or frontier.unleased:
             self._over = False
             self._idle.set()
-        elif self.ending.left and not self._run.resumable and self.ending.reason != "gave_up":
+        elif self.ending.left and not self.run.resumable and self.ending.reason != "gave_up":
             self.ending.give_up()
         else:
             self._over = True
@@ -215,7 +218,7 @@ class Scheduler:
 
     async def _replay_orphans(self) -> None:
         """Deliver again what a worker that ended had not got safely into its feeds."""
-        names = await self._delivery.orphans(self.crew.workers, self._in_scope)
+        names = await self.delivery.orphans(self.crew.workers, self._in_scope)
         for start in range(0, len(names), 200):
             found = await self.frontier.find([split_name(name) for name in names[start : start + 200]])
             for entry in found.values():
@@ -253,7 +256,7 @@ class Scheduler:
             return
         try:
             if not self._feeds.exporter or self._feeds.stored:
-                self._delivery.confirm_all()
+                self.delivery.confirm_all()
             else:
                 session.fail(UserError("A feed could not be stored. The next run delivers what is missing."))
             frontier.stop_taking()

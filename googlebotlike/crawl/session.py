@@ -25,6 +25,7 @@ from googlebotlike.page.model import Analysis
 from googlebotlike.page.pool import Pool
 from googlebotlike.store.client import StoreClient
 from googlebotlike.store.location import default_location, open_store
+from googlebotlike.store.records import RunSettings
 from googlebotlike.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
@@ -74,6 +75,18 @@ class Session:
         self._tasks: set[asyncio.Task[Any]] = set()
         crawler.signals.connect(self._start, signals.spider_opened)
         crawler.signals.connect(self._close, signals.engine_stopped)
+
+    def run_settings(self, *, own_requests: bool) -> RunSettings:
+        from_config = ("crawler_class", "start_rate", "max_rate", "max_bytes", "robots_ttl", "tiers")
+        return RunSettings(
+            tokens=self.tokens,
+            user_agent=self.crawler.settings["USER_AGENT"] or "",
+            obeys_robots=self.obeys_robots,
+            host_rates=dict(self.config.host_rates),
+            download_delay=self.crawler.settings.getfloat("DOWNLOAD_DELAY"),
+            own_requests=own_requests,
+            **{name: getattr(self.config, name) for name in from_config},
+        )
 
     def _start(self) -> None:
         self.spawn(self.gate.paces.keep_settling())

@@ -66,7 +66,7 @@ class Turns:
     def _if_open(self, host: str, now: float) -> HostQueue | None:
         self._placed.discard(host)
         queue = self._queues.get(host)
-        if not queue or not queue.line or queue.outranked or queue.draining:
+        if not queue or not queue.line or queue.outranked or queue.draining or queue.runs_ahead:
             return None
         if not host or queue.given_up_until > now:
             return queue

@@ -19,6 +19,13 @@ class Directives(Struct, array_like=True, frozen=True):
     max_snippet: int | None = None
     unavailable_after: float | None = None
 
+    @property
+    def words(self) -> str:
+        words = [name for name in ("noindex", "nofollow", "nosnippet") if getattr(self, name)]
+        if self.max_snippet is not None:
+            words.append(f"max-snippet:{self.max_snippet}")
+        return ", ".join(words)
+
 
 class Refresh(Struct, array_like=True):
     delay: float

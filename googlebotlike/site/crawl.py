@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import structs
+import msgspec
 from scrapy import Request
 from scrapy.http import Response
 
 from googlebotlike.crawl.delivery import Delivery
 from googlebotlike.crawl.frontier import Frontier
-from googlebotlike.crawl.meta import FROM_PUBLIC, MAX_BYTES, SITE
+from googlebotlike.crawl.meta import FROM_PUBLIC, MAX_BYTES, VISIT_META
 from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.revisits import plan_retry
 from googlebotlike.crawl.run import Run, requeue
@@ -46,6 +46,7 @@ class SiteCrawl:
         self.blocks = BlockWatch(session, frontier)
         self._upkeep = Upkeep(session, frontier, self.discovery)
         self._seed_keys = {seed.key for seed in plan.seeds}
+        self._rereads = False
         self._reprieves: set[str] = set()
         self.remarks: list[str] = []  # for the closing summary
         self._spider: Any = session.crawler.spider
@@ -55,27 +56,37 @@ class SiteCrawl:
         return bool(self._reprieves)
 
     async def open(self, alone: bool) -> None:
-        session, frontier, scope = self.session, self.frontier, self.plan.scope
+        session, frontier = self.session, self.frontier
         session.pool.warm_up()
         await self.learn_seed_redirects()
-        limits = f"{scope.signature} {session.crawler.settings.getint('DEPTH_LIMIT')} {self.follows_links}".encode()
-        same_scope = await session.store.get(frontier.spaces.notes, [LAST_SCOPE]) == {LAST_SCOPE: limits}
-        lanes = [Lane.OUT_OF_SCOPE] * (not same_scope) + [Lane.REFRESH] * (
-            alone and not session.config.incremental
-        )
+        await self._reconsider(whole_pass=alone and not session.config.incremental)
+        for start in range(0, len(self.plan.seeds), 5000):
+            await self._plant(self.plan.seeds[start : start + 5000])
+        for sitemap in self.plan.sitemaps:
+            await self.sitemaps.read_now(sitemap)
+        await frontier.sync()
+        self._upkeep_task = session.spawn(self._upkeep.keep_up())
+
+    async def _reconsider(self, *, whole_pass: bool) -> None:
+        """Requeue the stored pages that this run wants and the last one did not."""
+        session, frontier, scope = self.session, self.frontier, self.plan.scope
+        limits = f"{scope.signature} {session.crawler.settings.getint('DEPTH_LIMIT')} {self.follows_links}"
+        last = await session.store.load(frontier.spaces.notes, LAST_SCOPE, list[str]) or [
+            limits,
+            *scope.domains,
+        ]
+        # Links to other hosts are not stored, so a new domain means reading the pages again.
+        self._rereads = not set(scope.domains) <= set(last[1:])
+        lanes = [Lane.OUT_OF_SCOPE] * (last[0] != limits) + [Lane.REFRESH] * (whole_pass or self._rereads)
 
         def requeue_lanes(store: Store) -> None:
             for lane in lanes:
                 requeue(store, frontier.crawler, filter(scope.has_host, store.hosts(frontier.crawler)), lane)
 
         await session.store.run(requeue_lanes)
-        frontier.batch.records[frontier.spaces.notes, LAST_SCOPE] = limits
-        for start in range(0, len(self.plan.seeds), 5000):
-            await self._plant(self.plan.seeds[start : start + 5000])
-        for sitemap in self.plan.sitemaps:
-            self.sitemaps.offer(sitemap, Page(sitemap.url, source="seed"))
-        await frontier.sync()
-        self._upkeep_task = session.spawn(self._upkeep.keep_up())
+        frontier.batch.records[frontier.spaces.notes, LAST_SCOPE] = msgspec.json.encode(
+            [limits, *scope.domains]
+        )
 
     async def _plant(self, seeds: Sequence[Target]) -> None:
         known = await self.frontier.find([(seed.host, seed.key) for seed in seeds])
@@ -122,7 +133,7 @@ class SiteCrawl:
         if not chain and self._refuse(job):
             return None
         url = chain.target.url if chain else page.url
-        meta: dict[str, Any] = dict.fromkeys(_VISIT_META, True)
+        meta: dict[str, Any] = dict.fromkeys(VISIT_META, True)
         meta |= {"depth": page.depth, FROM_PUBLIC: chain.from_public if chain else page.from_public}
         if page.is_sitemap:
             meta[MAX_BYTES] = sitemaps.MAX_BYTES
@@ -130,7 +141,7 @@ class SiteCrawl:
             meta["is_start_request"] = True
         headers: dict[bytes, bytes] = {}
         # A 304 is of use only while we hold what it refers to.
-        if page.state == "indexed" and url == page.url and not page.through_redirect:
+        if page.state == "indexed" and url == page.url and not (page.through_redirect or self._rereads):
             for name, value in ((b"If-None-Match", page.etag), (b"If-Modified-Since", page.last_modified)):
                 if value:
                     headers[name] = value.encode("latin-1")
@@ -226,9 +237,6 @@ class SiteCrawl:
             elif document:
                 self._delivery.expect(entry.name)
                 await self.session.crawler.engine.scraper.start_itemproc_async(
-                    structs.asdict(document), response=None
+                    msgspec.structs.asdict(document), response=None
                 )
             self._delivery.handed_over(entry.name)
-
-
-_VISIT_META = (SITE, "verbatim_url", "dont_redirect", "dont_merge_cookies", "handle_httpstatus_all")

@@ -37,7 +37,7 @@ def candidate_of(entry: Entry) -> Candidate:
     page = entry.page
     declared, borrowed = page.declared_canonical or None, page.through_redirect
     return Candidate(
-        page.url, entry.key, declared, page.source == "redirect", borrowed, page.in_sitemap, not page.depth
+        page.url, entry.key, declared, page.redirected_to, borrowed, page.in_sitemap, not page.depth
     )
 
 
@@ -54,7 +54,8 @@ class Duplicates:
             return None
         entry = job.entry
         if declared and declared.key != entry.key:
-            await self._let_go_first(entry, declared)
+            with self._frontier.parked(job):
+                await self._let_go_first(entry, declared)
             if twin := await self._confirm(f"{declared.host} {declared.key}", analysis):
                 return twin
         found = await self._index.read(self._spaces.content, self._fingerprints(entry, analysis))

@@ -19,9 +19,9 @@ class Scope:
         self.hosts: set[str] = set()
         for host in hosts:
             self.add_host(host)
-        self._domains = tuple(f".{_domain(domain)}" for domain in _listed(domains, r"[\s,]+"))
+        self.domains = tuple(f".{_domain(domain)}" for domain in _listed(domains, r"[\s,]+"))
         self._allow, self._deny = _pattern("allow", allow), _pattern("deny", deny)
-        described = (sorted(self.hosts), self._domains, _listed(allow), _listed(deny))
+        described = (sorted(self.hosts), self.domains, _listed(allow), _listed(deny))
         self.signature = f"{digest(repr(described).encode()):x}"
 
     def add_host(self, host: str) -> None:
@@ -31,8 +31,8 @@ class Scope:
     def has_host(self, host: str) -> bool:
         if host in self.hosts:
             return True
-        return bool(self._domains) and any(
-            f".{name}".endswith(self._domains) for name in (host, hostname_of(host))
+        return bool(self.domains) and any(
+            f".{name}".endswith(self.domains) for name in (host, hostname_of(host))
         )
 
     def refusal(self, url: str) -> str | None:

@@ -1,10 +1,15 @@
-"""A chain of redirects that is followed on behalf of one page, with the cookies that it sets."""
+"""Redirects: a permanent one moves a page, and a temporary one is followed on its behalf."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from scrapy.http.cookies import CookieJar
 
+from googlebotlike.store.records import Page
 from googlebotlike.urls import Target
+
+if TYPE_CHECKING:
+    from googlebotlike.site.filing import Filing
 
 MAX_HOPS = 10
 PERMANENT = (301, 308)
@@ -13,7 +18,58 @@ LONGEST_REFRESH = 30.0  # a page that moves on later than this is meant to be re
 
 @dataclass(slots=True)
 class Chain:
+    """The hops followed for one page. Cookies live no longer than this."""
+
     target: Target
     from_public: bool = False
     hops: int = 0
     cookies: CookieJar = field(default_factory=CookieJar)
+    moves_to: tuple[Target, str] | None = None  # where the page has moved, unless the chain leads back
+
+
+async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, permanent: bool) -> None:
+    job, page, site, response = filing.job, filing.page, filing.site, filing.response
+    assert response
+    if target is None:
+        return await filing.exclude("redirect", f"{how} without a usable http or https Location")
+    if page.depth == 0:
+        await site.widen_scope(filing.entry, target.host)
+    chain = job.chain or Chain(target)
+    if chain.hops + len(page.via) * (not page.is_sitemap) >= MAX_HOPS:
+        reason = f"too many redirects: a loop, or more than {MAX_HOPS} hops"
+        return await filing.exclude("redirect", reason, target=target.url)
+    if not site.plan.scope.has_host(target.host):
+        return await filing.exclude(
+            "redirect", f"{how} to {target.url}, which is out of scope", target=target.url
+        )
+    if permanent and not job.chain and site.follows_links and not page.is_sitemap:
+        # One that sets a cookie may be a round trip, so it has to be followed first.
+        if target.key != filing.entry.key and b"Set-Cookie" not in response.headers:
+            return await move(filing, target, how)
+        chain.moves_to = (target, how)
+    if target.key == filing.entry.key:
+        chain.moves_to = None
+    if page.depth and not page.is_sitemap and (refusal := site.plan.scope.refusal(target.url)):
+        return await filing.exclude("redirect", f"{how} to {target.url}: {refusal}", target=target.url)
+    chain.cookies.extract_cookies(response, filing.request)
+    chain.target, chain.from_public, chain.hops = target, filing.from_public, chain.hops + 1
+    job.chain, job.request, job.again = chain, None, True
+    return None
+
+
+async def move(filing: "Filing", target: Target, how: str) -> None:
+    page, frontier, discovery = filing.page, filing.frontier, filing.site.discovery
+    ref, reason = (target.host, target.key), f"{how} to {target.url}"
+    known = (await frontier.find([ref])).get(ref)
+    if known is None:
+        found = Page(target.url, source="redirect", referrer=page.url, depth=page.depth, redirected_to=True)
+        found.via, found.from_public = [*page.via, page.url], filing.from_public
+        discovery.offer(target, found, filing.entry.weight)
+    elif known.page.state == "redirect" and (target.url in page.via or known.page.target == page.url):
+        reason = f"too many redirects: {reason} closes a loop"
+    elif not known.page.redirected_to:
+        known.page.redirected_to = True
+        if not frontier.job_for(ref):
+            frontier.put(known, known.lane, known.rank)
+    discovery.set_links(filing.entry, [target.key], [1.0])
+    await filing.exclude("redirect", reason, target=target.url)

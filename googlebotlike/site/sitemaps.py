@@ -12,8 +12,8 @@ from googlebotlike.inputs import sitemaps
 from googlebotlike.policy.lastmod import revised_due
 from googlebotlike.site.discovery import BASE_WEIGHT, Discovery
 from googlebotlike.site.plan import Scope
-from googlebotlike.store.records import Entry, Lane, Page
-from googlebotlike.urls import BadUrl, Target, digest, locate, origin_of
+from googlebotlike.store.records import FIRST, Entry, Lane, Page
+from googlebotlike.urls import BadUrl, Target, digest, locate, origin_of, sitemap_key
 
 logger = logging.getLogger("googlebotlike")
 
@@ -28,9 +28,17 @@ class Sitemaps:
         self._looked: dict[str, float] = {}  # for each origin, the date of the robots.txt that was looked in
 
     def offer(self, target: Target, page: Page) -> None:
-        # Its own key keeps it apart from the same URL met as a link.
         page.is_sitemap = True
-        self._discovery.offer(target._replace(key=digest(b"sitemap %d" % target.key)), page, SITEMAP_WEIGHT)
+        self._discovery.offer(target._replace(key=sitemap_key(target.key)), page, SITEMAP_WEIGHT)
+
+    async def read_now(self, target: Target) -> None:
+        """A sitemap that the user names is read on every run, since it may list what is new."""
+        ref = (target.host, sitemap_key(target.key))
+        entry = (await self._frontier.find([ref])).get(ref)
+        if entry is None:
+            self.offer(target, Page(target.url, source="seed"))
+        elif entry.lane is not Lane.TAKEN:
+            self._frontier.put(entry, Lane.DISCOVERY, FIRST)
 
     def look_for(self, visited: Page) -> None:
         origin = origin_of(visited.url)
@@ -95,7 +103,7 @@ class Sitemaps:
         counts = f"it lists {len(sitemap.pages)} pages ({len(listed)} on our hosts) and {len(sitemap.sitemaps)} sitemaps"
         page.state, page.reason = (
             "sitemap",
-            "; ".join([counts, *problems] if sitemap.recognised else problems),
+            "; ".join([counts if sitemap.recognised else "it is not a sitemap", *problems]),
         )
 
         before, page.digest = page.digest, digest(response.body)

@@ -53,6 +53,7 @@ class Page(Struct, omit_defaults=True):
     fetches: list[Fetch] = []  # the last few
     failing_since: float | None = None
     content_type: str = ""
+    size: int = 0  # uncompressed bytes of its last full answer
     truncated: bool = False
     shell: bool = False  # its HTML has next to no content until scripts run
     etag: str = ""
@@ -67,6 +68,7 @@ class Page(Struct, omit_defaults=True):
     declared_canonical: str = ""
     target: str = ""  # where it redirects, or the canonical chosen in its place
 
+    redirected_to: bool = False  # a permanent redirect leads here
     in_sitemap: bool = False
     lastmod: float | None = None
     lastmod_moved: bool = False  # since the last fetch
@@ -112,6 +114,26 @@ class HostState(Struct):
     witnesses: dict[int, str] = {}  # a fair sample of its indexed pages, by key
     mean_weight: float = 1.0
     last_good: float = 0.0
+
+
+class RunSettings(Struct):
+    """What the crawler's last run was set to, for the commands that explain it."""
+
+    tokens: tuple[str, ...] = ("gblike",)
+    user_agent: str = ""
+    crawler_class: str = "common"
+    start_rate: float = 1.0
+    max_rate: float = 5.0
+    max_bytes: int = 15 * 1024 * 1024
+    robots_ttl: float = 86400.0
+    tiers: tuple[float, ...] = ()
+    obeys_robots: bool = True
+    host_rates: dict[str, float] = {}
+    download_delay: float = 0.0
+    own_requests: bool = False  # the spider makes requests, which are keyed by fingerprint
+
+
+RUN_SETTINGS = "settings"  # its key among a crawler's notes
 
 
 class Document(Struct):

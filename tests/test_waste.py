@@ -1,0 +1,183 @@
+"""Soft 404s, duplicates, traps and sitemaps, through the real command."""
+
+import gzip
+import ssl
+from datetime import UTC, datetime
+
+import trustme
+from trapsite import TrapSite
+from web import flat_site, page, prose, redirect
+
+
+def canonical(url):
+    return f'<link rel="canonical" href="{url}">'
+
+
+def urlset(*entries):
+    urls = "".join(f"<url><loc>{loc}</loc><lastmod>{date}</lastmod></url>" for loc, date in entries)
+    return (
+        200,
+        {"Content-Type": "application/xml"},
+        f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{urls}</urlset>',
+    )
+
+
+def states(work, site):
+    rows = work.export("--all")
+    return {row["url"].removeprefix(site.origin): row["state"] for row in rows if site.host in row["url"]}
+
+
+def test_soft_404s_are_neither_indexed_nor_expanded(serve, work):
+    real = {"/": page("Home", "/missing/", "/a/a/a/"), "/a/a/a/": page("Deep")}
+    wordy = serve(real, default=page("Nothing here", "more/", text="Nothing here"))  # C8
+    homing = serve(real, default=redirect("/", 302))
+    same = serve(default=page("Only page", "/missing/"))  # C9
+    closed = serve(real | {"/robots.txt": "User-agent: *\nAllow: /$\nAllow: /a/\nDisallow: /"})
+    run = work.crawl(wordy.url, homing.url, same.url, closed.url)
+    for site in (wordy, homing):
+        assert {path: state for path, state in states(work, site).items() if path != "/sitemap.xml"} == {
+            "/": "indexed",
+            "/a/a/a/": "indexed",
+            "/missing/": "soft_404",
+        }
+    assert states(work, same)["/"] == "indexed" and states(work, same)["/missing/"] == "soft_404"
+    assert len(run.items) == 7 and not any("more/" in path for path in wordy.paths)
+    assert all(path in ("/", "/robots.txt") or path.startswith("/a/") for path in closed.paths)
+    assert all(row["reason"] for row in work.export("--all"))
+
+    wordy.log.clear()
+    work.crawl(wordy.url, incremental=0)
+    assert set(wordy.paths) <= {"/", "/a/a/a/", "/missing/", "/sitemap.xml"}, "the probes are remembered"
+
+
+def test_one_page_of_each_cluster_survives(serve, work):
+    def product(price):
+        return page("Kettle", text=f"{prose('kettle', 200)} It costs ${price}.")
+
+    sessions = ("/p;jsessionid=AB12.node7?id=3", "/p;jsessionid=CD34.node2?id=3", "/p?id=3&utm_source=x")
+    links = (
+        "/print",
+        "/team",
+        "/loop1",
+        "/loop2",
+        "/cheap",
+        "/dear",
+        "/copy1",
+        "/copy2",
+        "/wrong",
+        *sessions,
+    )
+    routes = {
+        "/": page("Home", *links),
+        "/print": page("Story", head=canonical("/story")),
+        "/story": page("Story"),
+        "/team": page("Team", head=canonical("/team")),  # C10
+        "/loop1": page("Loop", head=canonical("/loop2")),
+        "/loop2": page("Loop", head=canonical("/loop1")),
+        "/cheap": product(19),
+        "/dear": product(29),
+        "/copy1": page("Copy", text=f"{prose('copy', 200)}</p><p>Generated at 10:15:31"),
+        "/copy2": page("Copy", text=f"{prose('copy', 200)}</p><p>Generated at 10:15:32"),
+        "/wrong": page("Its own content", head=canonical("/")),
+        **{path.partition("?")[0]: page("Session") for path in sessions},
+    }
+    site = serve(routes)
+    run = work.crawl(site.url)
+    titles = sorted(item["title"] for item in run.items)
+    assert titles == [
+        "Copy",
+        "Home",
+        "Its own content",
+        "Kettle",
+        "Kettle",
+        "Loop",
+        "Session",
+        "Story",
+        "Team",
+    ]
+    assert "/story" in run.events and sum("id=3" in path for path in site.paths) == 1  # C7
+    assert f"{site.url}story" in work.urls()["/print"]["reason"]
+
+    [copy] = {"/copy1", "/copy2"} & set(run.events)
+    [other] = {"/copy1", "/copy2"} - {copy}
+    site.routes[copy] = 410
+    work.command("submit", site.origin + copy)
+    assert work.crawl(site.url).events == {copy: "gone", other: "new"}
+
+
+def test_https_replaces_its_http_twin(serve, work):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    plain = serve({"/a": page("Twin")})
+    authority.issue_cert(plain.address).configure_cert(context)
+    secure = serve({"/a": page("Twin")}, address=plain.address, tls=context)
+    authority.cert_pem.write_to_path(work.folder / "ca.pem")
+    urls = (f"{plain.url}a", f"{secure.url}a")
+    assert [item["url"] for item in work.crawl(*urls).items] == [urls[0]], "its certificate is invalid"
+    work.env["SSL_CERT_FILE"] = str(work.folder / "ca.pem")
+    work.crawl(urls[0], store="trusting")
+    events = {item["url"]: item["event"] for item in work.crawl(*urls, store="trusting").items}
+    assert events == {urls[0]: "gone", urls[1]: "new"}
+
+
+def test_parameters_that_change_nothing_are_learned(serve, work):
+    items = [f"/item?id={number}" for number in range(40)]
+    variants = [f"{item}&ref={ref}" for item in items for ref in ("top", "side", "mail")]
+    routes = {"/": page("Home", *items, *variants), "/item": lambda hit: page(hit.path.partition("&")[0])}
+    site = serve(routes)
+    work.crawl(site.url)
+    assert len(work.export()) == 41
+    assert sum("ref=" in path for path in site.paths) < 50
+
+
+def test_a_crawl_inside_an_endless_space_finds_the_real_pages_and_ends(serve, work):
+    space = TrapSite(seed=7)
+    site = serve(default=lambda hit: ((answer := space.respond(hit.path))[0], {}, answer[1]))
+    run = work.crawl(site.url)
+    assert set(space.real) <= set(run.events)
+    assert len(site.log) < 1000
+    assert "trap" in states(work, site).values()
+
+
+def test_sitemaps_from_every_source(serve, work, tmp_path):
+    site, other = serve(flat_site(5) | {"/": page("Home")}), serve(flat_site(1))
+    children = "".join(
+        f"<sitemap><loc>{site.url}maps/{name}</loc></sitemap>" for name in ("empty", "2", "index")
+    )
+    site.routes |= {
+        "/robots.txt": f"Sitemap: {site.url}maps/index\nSitemap: {other.url}sitemap.xml",
+        "/maps/index": f"\ufeff \n<?xml version='1.0'?><sitemapindex>{children}</sitemapindex>",  # C1
+        "/maps/empty": "",  # C3
+        "/maps/2": urlset((f"{site.url}p0", "last week"), (other.url, "2026-05-09"))[2],  # C2, C6
+        "/sitemap.xml": redirect("/real.xml.gz"),
+        "/real.xml.gz": (
+            200,
+            {"Content-Type": "application/gzip"},
+            gzip.compress(urlset((f"{site.url}p1", ""))[2].encode()),
+        ),
+        "/feed": f"<rss><channel><item><link>{site.url}p2</link></item></channel></rss>",
+        "/list.txt": (200, {"Content-Type": "text/plain"}, f"{site.url}p3\r\n"),
+    }
+    run = work.crawl(site.url, "-a", f"sitemap={site.url}feed,{site.url}list.txt")
+    assert set(run.events) == {"/", "/p0", "/p1", "/p2", "/p3"}
+    assert run.log.count("WARNING") == 1 and "maps/empty" in run.log
+    assert not other.log and site.pages["/maps/index"] == 1
+
+
+def test_lastmod_brings_a_visit_forward_until_it_proves_false(serve, work):
+    site = serve(flat_site(3))
+
+    def read_again(year, **edited):
+        site.routes |= edited
+        dates = [
+            (f"{site.url}p{number}", datetime(year, 1, 1, tzinfo=UTC).isoformat()) for number in range(3)
+        ]
+        site.routes["/sitemap.xml"] = urlset(*dates)
+        site.log.clear()
+        run = work.crawl("-a", f"sitemap={site.url}sitemap.xml")
+        return set(site.pages), run.events
+
+    assert read_again(2020)[0] == {"/p0", "/p1", "/p2"}
+    assert read_again(2020) == (set(), {})
+    assert read_again(2021, **{"/p1": page("Page /p1", text=prose("edited"))})[1] == {"/p1": "changed"}
+    assert len(read_again(2022)[0]) == 3
+    assert read_again(2023) == (set(), {})
