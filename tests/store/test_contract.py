@@ -1,0 +1,233 @@
+"""What every store promises."""
+
+import math
+import random
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+
+import pytest
+
+from googlebotlike.errors import StoreError
+from googlebotlike.store.base import Batch, LeaseLost, Want
+from googlebotlike.store.records import Entry, Fetch, Lane, Page
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def location(request, tmp_path):
+    return request.getfixturevalue("redis").url if request.param == "redis" else tmp_path / "store"
+
+
+@pytest.fixture
+def store(location, opener):
+    return opener(location)
+
+
+def entry(host, key, lane=Lane.DISCOVERY, rank=0.0, weight=1.0, **fields):
+    return Entry(host, key, lane, rank, weight, Page(f"https://{host}/{key}", **fields))
+
+
+def by_ref(*entries):
+    return {(entry.host, entry.key): entry for entry in entries}
+
+
+def queued(store, host, lane=Lane.DISCOVERY, limit=100, offset=0):
+    return [entry.key for entry in store.peek("c", [Want(host, lane, limit, offset)])[0]]
+
+
+def test_a_store_is_not_made_by_reading(location, opener):
+    with pytest.raises(StoreError, match="Crawl first"):
+        opener(location, create=False)
+    opener(location).commit("c", None, Batch(changes=[b"x"]))
+    assert opener(location, create=False).crawlers() == ["c"]
+
+
+def test_records_keep_any_key_and_any_bytes(store):
+    records = {"plain": b"", "a.test 1": b"\0\xff", " 1": b"x", "1": b"y", "é {b} c": bytes(2_000_000)}
+    store.commit("c", None, Batch(records={("s", key): value for key, value in records.items()}))
+    assert store.get("s", [*records, "missing"]) == dict(store.scan("s")) == records
+    store.update("s", ["1", "new"], lambda found, now: {"1": None, "new": found["1"]})
+    assert store.get("s", ["1", "new"]) == {"new": b"y"}
+    assert store.get("other", ["plain"]) == store.get("s", []) == {}
+
+
+def test_updates_from_several_clients_all_count(location, opener):
+    def add(store):
+        for _ in range(50):
+            store.update("s", ["n"], lambda found, now: {"n": b"%d" % (int(found.get("n", 0)) + 1)})
+
+    stores = [opener(location) for _ in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(add, stores))
+    assert stores[0].get("s", ["n"]) == {"n": b"200"}
+
+
+def test_a_batch_applies_in_the_order_of_its_fields(store):
+    store.commit("c", None, Batch(offers=by_ref(*(entry("a", key, rank=-key) for key in range(1, 6)))))
+    batch = Batch(
+        credits={("a", 1): 10.0, ("a", 6): 10.0},
+        offers=by_ref(entry("a", 2, state="ignored"), entry("a", 6, rank=-6.0)),
+        moves={("a", 3): (Lane.TAKEN, 0.0), ("a", 7): (Lane.TAKEN, 0.0)},
+        puts=by_ref(entry("a", 4, Lane.REFRESH, 99.0, weight=7.0, state="indexed")),
+        removals=[("a", 5)],
+    )
+    store.commit("c", None, batch)
+    assert [queued(store, "a", lane) for lane in (Lane.DISCOVERY, Lane.REFRESH, Lane.TAKEN)] == [
+        [1, 6, 2],
+        [4],
+        [3],
+    ]
+    assert queued(store, "a", limit=1, offset=1) == [6]
+    assert store.count("c", ["a", "b"], Lane.DISCOVERY) == [3, 0]
+    assert store.find("c", [("a", key) for key in (1, 2, 4, 5, 7)]) == by_ref(
+        entry("a", 1, rank=-11.0, weight=11.0),
+        entry("a", 2, rank=-2.0),
+        entry("a", 4, Lane.REFRESH, 99.0, state="indexed"),
+    )
+    store.weigh("c", {("a", 2): 50.0})
+    assert queued(store, "a") == [2, 1, 6]
+
+
+def test_a_host_has_one_holder_and_wakes_for_others(store):
+    (one, before_one), (two, before_two) = store.join("c", "x"), store.join("c", "y")
+    assert (before_one, before_two) == (0, 1)
+    store.commit("c", one, Batch(offers=by_ref(entry("a", 1), entry("b", 1))))
+    assert store.lease("c", one, ["a", "unknown"]) == ["a"]
+    assert store.lease("c", two, ["a", "b"]) == ["b"]
+    store.commit("c", one, Batch(offers=by_ref(entry("a", 2), entry("b", 2))))
+    assert store.survey("c", one, "z", 0) == (["b"], None, {"a": one, "b": two}, {one: "z", two: "y"})
+    store.commit("c", one, Batch(releases={"a": 50.5, "b": None}))
+    assert store.survey("c", one, "z", 50)[:3] == (["b"], 50.5, {"b": two})
+
+
+def test_a_worker_that_was_ended_writes_nothing(location, opener, store):
+    worker, _ = store.join("c", "")
+    store.commit("c", worker, Batch(offers=by_ref(entry("a", 1))))
+    store.lease("c", worker, ["a"])
+    other = opener(location)
+    other.leave("c", worker)
+    stale = Batch(removals=[("a", 1)], records={("s", "k"): b"v"}, changes=[b"x"])
+    for attempt in (
+        lambda: store.commit("c", worker, stale),
+        lambda: store.lease("c", worker, ["a"]),
+        lambda: store.survey("c", worker, "", 0),
+    ):
+        with pytest.raises(LeaseLost):
+            attempt()
+    assert (queued(store, "a"), store.get("s", ["k"]), store.change_range("c")) == ([1], {}, (0, 0))
+    assert other.survey("c", other.join("c", "")[0], "", 0).due == ["a"]
+
+
+def test_the_change_log_expires_from_its_start(store):
+    store.commit("c", None, Batch(changes=[b"%d" % number for number in range(1, 1201)]))
+    between = store.now()
+    store.commit("c", None, Batch(changes=[b"1201"]))
+    assert list(store.changes("c", 100)) == [(number, b"%d" % number) for number in range(101, 1202)]
+    store.expire_changes("c", between)
+    assert (store.change_range("c"), list(store.changes("c", 0))) == ((1200, 1201), [(1201, b"1201")])
+    store.expire_changes("c", math.inf)
+    store.commit("c", None, Batch(changes=[b"next"]))
+    assert list(store.changes("c", 0)) == [(1202, b"next")]
+
+
+def test_large_batches_are_read_back_host_by_host_while_writes_go_on(store):
+    entries = by_ref(
+        *(entry("big", key) for key in range(10_000)), *(entry(f"h{key}", key) for key in range(1500))
+    )
+    store.commit("c", None, Batch(offers=entries, records={("s", e.name): b"" for e in entries.values()}))
+    read = []
+    for found in store.entries("c"):
+        read.append(found)
+        if len(read) % 1000 == 0:
+            store.commit("c", None, Batch(puts=by_ref(found)))
+    assert by_ref(*read) == entries and len(read) == len(entries)
+    assert len(list(groupby(found.host for found in read))) == len(store.hosts("c")) == 1501
+    assert sorted(name for name, _ in store.scan("s")) == sorted(e.name for e in entries.values())
+
+
+HOSTS = ["a.test", "b.test:81", "[::1]", ""]
+CRAWLERS = ["c", "c2", "c d"]
+SPACES = ["pace", "c/notes", "c2/notes", "c d/links"]
+KEYS = ["k", "1", " 1", "a.test 1", "a.test 2", "é x y"]
+REFS = [(host, key) for host in HOSTS for key in (0, 1, 255, 256, 2**63 - 1)]
+
+
+def random_batch(chance):
+    def some(items):
+        return chance.sample(items, chance.choice([0, 0, 1, 3]))
+
+    def number():
+        return chance.choice([0.0, 1.0, -1e9, 1.8e9 + chance.random(), chance.uniform(-5, 5)])
+
+    def entries():
+        text = chance.choice(["", '\x01\x02","depth":', "http://a.test/é"])
+        fields = {"referrer": text, "depth": chance.randrange(3), "fetches": [Fetch(1.5, 200, 3, 4, text)]}
+        return by_ref(
+            *(entry(*ref, chance.choice([*Lane]), number(), number(), **fields) for ref in some(REFS))
+        )
+
+    return Batch(
+        {host: chance.choice([None, 0.0, number()]) for host in some(HOSTS)},
+        {ref: number() for ref in some(REFS)},
+        entries(),
+        {ref: (chance.choice([*Lane]), number()) for ref in some(REFS)},
+        entries(),
+        some(REFS),
+        {(chance.choice(SPACES), key): chance.choice([None, b"", chance.randbytes(3)]) for key in some(KEYS)},
+        some([b"x", b"", b"\xff"]),
+    )
+
+
+def random_step(store, workers, chance):
+    """Does one thing, and returns its outcome with workers known by their numbers."""
+    crawler = chance.choice(CRAWLERS)
+    crew = workers.setdefault(crawler, [])
+    worker = chance.choice(crew[-3:]) if crew else None
+    action = chance.choices(
+        ["commit", "lease", "survey", "join", "leave", "weigh", "expire", "forget"],
+        [40, 15, 20, 5, 2, 5, 2, 1],
+    )[0]
+    if action == "join" or not worker:
+        joined, others = store.join(crawler, "new")
+        crew.append(joined)
+        return others
+    if action == "survey":
+        due, next_wake, holders, live = store.survey(
+            crawler, worker, f"{chance.random()}", chance.uniform(-1, 5)
+        )
+        holders = {host: crew.index(holder) for host, holder in holders.items()}
+        return sorted(due), next_wake, holders, {crew.index(one): status for one, status in live.items()}
+    return {
+        "commit": lambda: store.commit(crawler, chance.choice([worker, worker, None]), random_batch(chance)),
+        "lease": lambda: sorted(store.lease(crawler, worker, chance.choices(HOSTS, k=2))),
+        "leave": lambda: store.leave(crawler, worker),
+        "weigh": lambda: store.weigh(crawler, {ref: chance.random() for ref in chance.sample(REFS, 4)}),
+        "expire": lambda: store.expire_changes(crawler, chance.choice([0, math.inf])),
+        "forget": lambda: store.forget(crawler),
+    }[action]()
+
+
+def contents(store):
+    wants = [Want(host, lane, 3, offset) for host in HOSTS for lane in [*Lane][1:] for offset in (0, 1)]
+    yield store.crawlers(), [(dict(store.scan(space)), store.get(space, KEYS)) for space in SPACES]
+    for crawler in CRAWLERS:
+        yield sorted(store.hosts(crawler)), by_ref(*store.entries(crawler)), store.find(crawler, REFS)
+        yield store.peek(crawler, wants), [store.count(crawler, HOSTS, lane) for lane in Lane]
+        yield store.change_range(crawler), list(store.changes(crawler, 1))
+
+
+def history(store, seed):
+    chance, workers = random.Random(seed), {}
+    for step in range(500):
+        try:
+            yield random_step(store, workers, chance)
+        except LeaseLost:
+            yield "lease lost"
+        if step % 20 == 19:
+            yield from contents(store)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_both_stores_agree_on_random_operations(seed, redis, opener, tmp_path):
+    histories = (history(opener(location), seed) for location in (tmp_path / "store", redis.url))
+    for in_sqlite, in_redis in zip(*histories, strict=True):
+        assert in_sqlite == in_redis
