@@ -65,6 +65,7 @@ def _install_middlewares(settings: Settings) -> None:
         "robots.RobotsMiddleware": 100,  # where Scrapy's is
         "soft404.Soft404Middleware": 570,  # after decompression (590) and redirects (580, 600)
         "truncation.TruncationMiddleware": 595,  # before decompression
+        "cache.CacheMiddleware": 830,  # after cookies (700) and the proxy (750); a hit is not paced
         # Last before the wire: after the proxy is chosen (750) and any cache has had its say (900),
         # but where possible before the stats (850) count a request that is handed back to wait.
         "backoff.BackoffMiddleware": 950 if settings.getbool("HTTPCACHE_ENABLED") else 840,

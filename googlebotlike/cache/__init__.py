@@ -1,0 +1,1 @@
+"""The crawl cache, which all crawlers on a store share."""

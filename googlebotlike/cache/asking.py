@@ -1,0 +1,88 @@
+"""Tells a plain GET from other requests, and names the page that it asks for."""
+
+import re
+from functools import lru_cache
+from hashlib import sha256
+
+from scrapy import Request
+
+from googlebotlike.crawl.hosts import origin_and_host
+from googlebotlike.crawl.meta import FROM_PUBLIC, SIDE
+from googlebotlike.crawl.request_codec import NAMES_A_SECRET as NAMES_A_SECRET
+from googlebotlike.crawl.session import Session
+from googlebotlike.policy.cache import Ask
+from googlebotlike.urls import digest
+
+# Besides our own and Scrapy's, the marks of plugins that fetch through a browser or a service.
+_BYPASSING_META = frozenset(
+    (
+        SIDE,
+        "dont_cache",
+        "body_file",
+        "download_handler",
+        "playwright",
+        "splash",
+        "zyte_api",
+        "zyte_api_automap",
+    )
+)
+_BYPASSING_HEADER = re.compile(rb"range|cache-control|pragma|if-.*|upgrade")
+_OUTSIDE_THE_KEY = (b"user-agent", b"referer", b"if-none-match", b"if-modified-since")
+_MOBILE = re.compile(rb"Mobi|Android|iPhone")
+
+
+class Asker:
+    def __init__(self, session: Session) -> None:
+        self._session, self._config = session, session.config
+        settings = session.crawler.settings
+        self._verifies = settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
+        self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
+
+    def ask_for(self, request: Request) -> Ask | None:
+        """None unless the request is a plain GET."""
+        meta, url = request.meta, request.url.partition("#")[0]
+        host = origin_and_host(request)[1]
+        if request.method != "GET" or request.body or request.cookies or not host:
+            return None
+        if any(meta[name] for name in _BYPASSING_META.intersection(meta)):
+            return None
+        if ("=" in url or "@" in url) and NAMES_A_SECRET.search(url.lower()):
+            return None
+        headers = {name.lower(): b",".join(values) for name, values in dict.items(request.headers) if values}
+        agent, referer, etag, modified = (headers.pop(name, b"") for name in _OUTSIDE_THE_KEY)
+        variant = _variant(tuple(headers.items()), agent, self._config.device)
+        if variant is None:
+            return None
+        route = f"{meta.get('proxy') or ''} {meta.get('bindaddress') or ''}"
+        scheduler = self._session.scheduler
+        job = scheduler and scheduler.job_of(request)
+        return Ask(
+            key=fingerprint(f"{variant} {route} {url}".encode()),
+            host=host,
+            crawler=scheduler.frontier.crawler if scheduler else "",
+            ttl=self._config.cache_ttl,
+            agent=digest(agent),
+            referer=digest(referer),
+            etag=etag.decode("latin-1"),
+            modified=modified.decode("latin-1"),
+            last_visit=job.entry.page.fetches[-1].at if job and job.entry.page.fetches else 0.0,
+            from_public=meta.get(FROM_PUBLIC, False),
+            verifies=self._verifies and url.startswith("https"),
+            max_size=meta.get("download_maxsize", self._max_size),
+            is_retry="retry_times" in meta,
+        )
+
+
+def fingerprint(data: bytes) -> str:
+    """A hash that no site can make collide with another site's."""
+    return sha256(data).hexdigest()[:32]
+
+
+@lru_cache(maxsize=256)
+def _variant(headers: tuple[tuple[bytes, bytes], ...], agent: bytes, device: str) -> str | None:
+    for name, _ in headers:
+        if _BYPASSING_HEADER.fullmatch(name) or NAMES_A_SECRET.search(f"{name.decode('latin-1')}="):
+            return None
+    # A bare name, unlike a browser's User-Agent, claims no device, so the setting decides.
+    mobile = bool(_MOBILE.search(agent)) or (device != "desktop" and not agent.startswith(b"Mozilla/"))
+    return fingerprint(repr((mobile, sorted(headers))).encode())
