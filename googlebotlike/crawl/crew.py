@@ -22,14 +22,14 @@ class Crew:
     ) -> None:
         self._session, self._frontier, self._scope, self._in_scope = session, frontier, scope, in_scope
         self.workers: set[str] = set()
+        self._peers: set[str] = set()  # the workers with our scope, this one included
         self.work_elsewhere = True  # in the store, or in the hands of others
         self.next_wake: float | None = None
         self.on_departure: Callable[[], None] = lambda: None
 
     async def join(self) -> int:
         """Returns the number of other workers."""
-        frontier = self._frontier
-        status = f"{BUSY} {self._scope}"
+        frontier, status = self._frontier, self._status(busy=True)
         frontier.worker, others = await self._session.store.run(
             lambda store: store.join(frontier.crawler, status)
         )
@@ -40,42 +40,57 @@ class Crew:
         await self._session.store.run(lambda store: store.leave(frontier.crawler, frontier.worker))
 
     async def survey(self, busy: bool) -> None:
-        frontier, client = self._frontier, self._session.store
-        status, until = f"{BUSY if busy else IDLE} {self._scope}", frontier.horizon
-
-        def look(store: Store) -> tuple[Survey, list[str]]:
-            client.set_clock(store)
-            survey = store.survey(frontier.crawler, frontier.worker, status, until)
-            woken = [host for host in survey.due if survey.holders.get(host) == frontier.worker]
-            return survey, store.lease(frontier.crawler, frontier.worker, woken) if woken else []
-
+        frontier = self._frontier
         async with frontier.lock:
             if not frontier.worker:
                 logger.warning("This worker was taken for dead, and its hosts went to others. Joining again.")
                 await self.join()
             try:
-                survey, woken = await client.run(look)
+                survey = await self._look(busy or bool(frontier.batch.offers or frontier.batch.puts))
             except LeaseLost:
                 frontier.drop_leases()
                 return
-            for host in woken:
-                frontier.poke(host)
-            self._take_stock(survey)
+            self._count_heads(survey)
+            self._share_out(survey)
 
-    def _take_stock(self, survey: Survey) -> None:
-        frontier, now = self._frontier, self._session.now()
-        if self.workers - survey.workers.keys():
-            self.on_departure()
-        self.workers, self.next_wake = set(survey.workers), survey.next_wake
-        due = [host for host in survey.due if self._in_scope(host)]
-        theirs = {
-            host: worker
-            for host, worker in survey.holders.items()
-            if worker != frontier.worker and self._in_scope(host)
+    async def _look(self, busy: bool) -> Survey:
+        frontier, client = self._frontier, self._session.store
+        crawler, worker, until = frontier.crawler, frontier.worker, frontier.horizon
+
+        def look(store: Store) -> tuple[Survey, list[str]]:
+            client.set_clock(store)
+            survey = store.survey(crawler, worker, self._status(busy), until)
+            # A lease hides a host's work from the others, so they must first know that we are busy.
+            if not busy and any(map(self._in_scope, survey.due)):
+                survey = store.survey(crawler, worker, self._status(busy=True), until)
+            woken = [host for host in survey.due if survey.holders.get(host) == worker]
+            return survey, store.lease(crawler, worker, woken) if woken else []
+
+        survey, woken = await client.run(look)
+        for host in woken:
+            frontier.poke(host)
+        return survey
+
+    def _status(self, busy: bool) -> str:
+        return f"{BUSY if busy else IDLE} {self._scope}"
+
+    def _count_heads(self, survey: Survey) -> None:
+        me, workers = self._frontier.worker, survey.workers
+        self._peers = {
+            worker for worker, status in workers.items() if status.partition(" ")[2] == self._scope
         }
-        self.work_elsewhere = bool(due) or any(
-            survey.workers.get(w, "").startswith(BUSY) for w in theirs.values()
+        # One of us is enough to deliver what a departed worker left.
+        if self.workers - workers.keys() and me == min(self._peers):
+            self.on_departure()
+        self.workers, self.next_wake = set(workers), survey.next_wake
+        sharers = self._peers | {worker for host, worker in survey.holders.items() if self._in_scope(host)}
+        self.work_elsewhere = any(map(self._in_scope, survey.due)) or any(
+            workers[worker].startswith(BUSY) for worker in workers.keys() & sharers - {me}
         )
+
+    def _share_out(self, survey: Survey) -> None:
+        frontier, now = self._frontier, self._session.now()
+        due = filter(self._in_scope, survey.due)
         # Our own offers that are not yet committed are unknown to the survey.
         offered = [
             host for host, _ in (*frontier.batch.offers, *frontier.batch.puts) if host in frontier.unleased
@@ -90,12 +105,13 @@ class Crew:
             elif queue.state:
                 paused += max(queue.sleep[0], self._session.gate.paces[queue.host].pause[0]) > now
         mine = [queue for queue in frontier.queues.values() if queue.state]
-        peers = sum(status.endswith(f" {self._scope}") for status in survey.workers.values())
-        share = (
-            math.ceil((len(mine) + len(theirs) + len(frontier.unleased)) / peers) if peers > 1 else math.inf
+        theirs = sum(
+            worker != frontier.worker and worker in self._peers for worker in survey.holders.values()
         )
+        hosts, peers = len(mine) + theirs + len(frontier.unleased), len(self._peers)
+        share = math.ceil(hosts / peers) if peers > 1 else math.inf
         frontier.room = int(min(share, MOST_HOSTS + paused)) - len(mine)
-        self._shed(mine, max(0, len(mine) - share) if peers > 1 else 0)
+        self._shed(mine, max(0, len(mine) - share))
 
     def _shed(self, mine: list[HostQueue], surplus: float) -> None:
         """Hand hosts over to workers that have fewer, once nothing of theirs is under way here."""

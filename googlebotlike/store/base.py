@@ -74,7 +74,10 @@ class Store(ABC):
 
     @abstractmethod
     def scan(self, space: str) -> Iterator[tuple[str, bytes]]:
-        """Every record, in no set order and in flat memory. Writes may go on meanwhile."""
+        """Every record, in no set order and in flat memory.
+
+        Writes may go on meanwhile. If they delete much, a record may come twice.
+        """
 
     @abstractmethod
     def update(self, space: str, keys: Sequence[str], change: Change) -> None:
