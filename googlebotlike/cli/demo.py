@@ -5,6 +5,7 @@ import shlex
 from contextlib import closing
 from pathlib import Path
 
+from googlebotlike.cli.report import check_writable
 from googlebotlike.demo.premises import claim_folder, claim_store
 from googlebotlike.demo.server import open_shop
 from googlebotlike.demo.tour import Tour
@@ -28,12 +29,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     claim_folder(args.folder)
+    report = Path(args.output or args.folder / "report.html").expanduser()
+    check_writable(report)
     location = args.store or str(args.folder / "store")
     with closing(open_store(location)) as store, open_shop() as shop:
         claim_store(store, args.crawler)
         tour = Tour(shop, store, location, args.crawler, args.folder)
         tour.first_crawl()
         tour.second_crawl()
+        tour.report(report)
     print("\nTry next:")
     for command in (f"inspect {shop.origin}/teas/lapsang", "search smooth earthy tea", "export --all"):
         print(f"   googlebotlike {command} --store {shlex.quote(redact(location))}")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from googlebotlike.errors import UserError
+from googlebotlike.report.buckets import traffic_space
 from googlebotlike.store.base import Batch, Store
 from googlebotlike.store.records import Spaces
 
@@ -23,5 +24,7 @@ def claim_store(store: Store, crawler: str) -> None:
     if not all(store.get(Spaces(name).notes, [MARK]) for name in earlier):
         raise UserError("That store holds crawls that the demo did not make. Give --store a new folder.")
     for name in earlier:
+        traffic = traffic_space(name)
+        store.commit(name, None, Batch(records={(traffic, key): None for key, _ in store.scan(traffic)}))
         store.forget(name)
     store.commit(crawler, None, Batch(records={(Spaces(crawler).notes, MARK): b"true"}))

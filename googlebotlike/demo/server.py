@@ -27,7 +27,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        reply = self.server.shop.answer(self.path)
+        reply = self.server.shop.answer(self.path, mobile="Mobile" in self.headers.get("User-Agent", ""))
         status, body = reply.status, reply.body.encode()
         etag = f'"{digest(body):x}"'
         if status == 200 and self.headers["If-None-Match"] == etag:

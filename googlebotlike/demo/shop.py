@@ -33,6 +33,7 @@ PAGES = {
     "/gallery": ("Gallery", "Pictures of the gardens that supply us, all pasted into one heavy file."),
     "/catalogue": ("Full catalogue", "Every blend that we have ever sold, printed on one enormous page."),
 }
+DESKTOP_ONLY = "Visit our tasting room by the harbour on any Saturday, and try six kinds for free."
 HEADS = {
     "/thank-you": '<meta name="robots" content="noindex">',
     "/press": '<meta name="googlebot" content="noindex">',
@@ -82,7 +83,7 @@ class Shop:
         del self.teas["lapsang"]
         return "new terms on /delivery, a new timestamp on /about, pu-erh added, lapsang withdrawn"
 
-    def answer(self, target: str) -> Reply:
+    def answer(self, target: str, *, mobile: bool) -> Reply:
         path = target.partition("?")[0]
         # Requests that were already under way say nothing about the pause.
         if self.refused_at and not self.left_alone and time.monotonic() - self.refused_at > 0.25:
@@ -92,6 +93,9 @@ class Shop:
             return Reply(429, "Slow down.", (("Retry-After", str(RETRY_AFTER)),))
         if path in REDIRECTS:
             return Reply(301, headers=(("Location", REDIRECTS[path]),))
+        if path == "/":
+            text = "Loose leaf tea from small gardens, packed to order."
+            return self._page(path, "Fernhill Teas", text if mobile else f"{text} {DESKTOP_ONLY}")
         if path in self.pages:
             return self._page(path, *self.pages[path])
         if path.startswith("/teas/"):
@@ -112,10 +116,6 @@ class Shop:
 
     def _other(self, path: str) -> Reply:
         match path:
-            case "/":
-                return self._page(
-                    path, "Fernhill Teas", "Loose leaf tea from small gardens, packed to order."
-                )
             case "/offers":
                 offers = [f"/teas/{name}?from=offers" for name in TEAS if name not in ("matcha", "lapsang")]
                 return self._page(path, "Offers", "These tins are a tenth cheaper all month.", *offers)

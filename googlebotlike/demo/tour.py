@@ -9,12 +9,14 @@ from pathlib import Path
 
 from googlebotlike.demo.shop import RETRY_AFTER, Shop
 from googlebotlike.errors import UserError
+from googlebotlike.report.facts import gather
+from googlebotlike.report.page import render, summary
 from googlebotlike.store import listing
 from googlebotlike.store.base import Store
 from googlebotlike.wording import counted
 
 # The server is our own, so it may be asked faster than a stranger's.
-SETTINGS = {"START_RATE": 25, "MAX_RATE": 50, "MAX_SERVER_RATE": 1000, "INCREMENTAL": "off"}
+SETTINGS = {"START_RATE": 25, "MAX_RATE": 50, "MAX_SERVER_RATE": 1000, "INCREMENTAL": "off", "DEVICE": "both"}
 
 
 class Tour:
@@ -51,14 +53,18 @@ class Tour:
         for url in resent:
             self._say("unchanged", f"{url}: downloaded again, but nothing that matters is different")
 
+    def report(self, path: Path) -> None:
+        facts = gather(self._store, [self._crawler])
+        path.write_bytes(render(facts).encode())
+        print(f"\n4. The report has {summary(facts)}. Open it in a browser:\n   {path.resolve().as_uri()}")
+
     def _say(self, label: str, text: str) -> None:
         print(f"   {label:<18} {text.replace(self._shop.origin, '')}", flush=True)
 
     def _crawl(self, feed: str) -> None:
         command = [sys.executable, "-m", "googlebotlike", "crawl", f"{self._shop.origin}/"]
         command += ["--store", self._location, "--crawler", self._crawler]
-        # Scrapy reads a feed's name as a template.
-        command += ["-O", str(self._folder.resolve() / feed).replace("%", "%%") + ":jsonl"]
+        command += ["-O", str(self._folder.resolve() / feed) + ":jsonl"]
         command += [f"-sGOOGLEBOTLIKE_{name}={value}" for name, value in SETTINGS.items()]
         # Away from the user's project and proxy, whose settings could send mail or requests elsewhere.
         env = {name: value for name, value in os.environ.items() if not name.startswith("SCRAPY_")}

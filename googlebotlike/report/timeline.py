@@ -1,0 +1,98 @@
+"""Reads the stored traffic at a step that suits the crawl's length, be it seconds or months."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from googlebotlike.report.buckets import SLOTS, WIDTHS, Bucket, load, total
+from googlebotlike.store.base import Store
+
+MINUTE, DAY = 60, 86400
+STEPS = (1, 2, 5, 15, 30, *(MINUTE * n for n in (1, 5, 15, 30, 60, 180, 360)), DAY, 2 * DAY, 7 * DAY)
+MOST_POINTS = 120
+
+
+class Point(Struct):
+    at: int
+    requests: int
+    failed: int
+    bytes: int
+    milliseconds: float | None
+
+
+class Traffic(Struct):
+    first: int
+    last: int
+    requests: int
+    failed: int
+    bytes: int
+    milliseconds: float | None
+    not_modified: int
+    cache_hits: int
+    by_status: dict[str, int]
+    by_file_type: dict[str, int]
+    by_purpose: dict[str, int]
+    by_crawler: dict[str, int]
+    step: int
+    points: list[Point]
+
+
+def read_traffic(store: Store, crawlers: Sequence[str]) -> Traffic | None:
+    days = [(name, bucket) for name in crawlers for bucket in load(store, name, DAY)]
+    if not days:
+        return None
+    today = max(bucket.last for _, bucket in days) // DAY
+    days = [(name, bucket) for name, bucket in days if bucket.first // DAY > today - SLOTS]
+    whole = total(bucket for _, bucket in days)
+    assert whole
+    by_crawler: Counter[str] = Counter()
+    for name, bucket in days:
+        by_crawler[name] += bucket.requests
+
+    width, step = _resolution(whole.first, whole.last)
+    steps = defaultdict(list)
+    for name in crawlers:
+        for bucket in load(store, name, width):
+            steps[bucket.first // step].append(bucket)
+    turns = range(whole.first // step, whole.last // step + 1)
+    overall = _point(whole.first, whole)
+    return Traffic(
+        whole.first,
+        whole.last,
+        overall.requests,
+        overall.failed,
+        overall.bytes,
+        overall.milliseconds,
+        whole.statuses.get("304", 0),
+        whole.cached,
+        _largest_first(whole.statuses),
+        _largest_first(whole.types),
+        _largest_first(whole.purposes),
+        _largest_first(by_crawler),
+        step,
+        [_point(turn * step, total(steps[turn]) or Bucket(0, 0)) for turn in turns],
+    )
+
+
+def is_failure(status: int) -> bool:
+    """The server did not answer, or could not."""
+    return status in (0, 408, 429) or status >= 500
+
+
+def _resolution(first: int, last: int) -> tuple[int, int]:
+    """The finest buckets whose ring spans the crawl, and the step to which they are summed."""
+    width = next(width for width in WIDTHS if last // width - first // width < SLOTS)
+    return width, next(
+        step for step in STEPS if step % width == 0 and last // step - first // step < MOST_POINTS
+    )
+
+
+def _point(at: int, bucket: Bucket) -> Point:
+    failed = sum(count for status, count in bucket.statuses.items() if is_failure(int(status)))
+    milliseconds = round(1000 * bucket.seconds / bucket.answers, 1) if bucket.answers else None
+    return Point(at, bucket.requests, failed, bucket.received, milliseconds)
+
+
+def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:
+    return dict(Counter(counts).most_common())
