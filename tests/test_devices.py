@@ -1,8 +1,10 @@
 import json
 import random
+import shutil
 import signal
 import threading
 
+import pytest
 from web import flat_site, page, prose, redirect, wait_for
 
 from googlebotlike.page.model import Analysis, Directives, Link
@@ -69,13 +71,13 @@ def test_desktop_revisits_a_sample_and_records_how_it_differs(serve, work):
         "/missing": by_device(page("Missing"), 404),
         "/leaves": by_device(page("Leaves"), redirect("/desktop-only", 302)),
         "/to-mobile": by_device(redirect("/m", 302), page("To mobile")),
-        "/both-move": redirect("/moved", 302),
+        "/both-move": redirect("/on-the-way", 302),
         "/login": lambda hit: page("Login") if hit.headers["Authorization"] else 401,
         "/busy": by_device(page("Busy"), 503),
     }
     many = flat_site(80)
     others = {"/m": page("M"), "/moved": page("Moved"), "/desktop-only": page("Desktop only")}
-    site = serve(many | seeds | others)
+    site = serve(many | seeds | others | {"/on-the-way": redirect("/moved", 302)})
     work.crawl(f"http://me:secret@{site.host}/", *(site.origin + path for path in seeds), device="both")
 
     found = findings(work)
@@ -115,3 +117,12 @@ def test_one_device_fetches_each_page_once(serve, work):
     site = serve({"/": page("Home")})
     work.crawl(site.url, device="desktop")
     assert all(map(is_desktop, site.log)) and site.pages == {"/": 1} and not findings(work)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_what_scripts_add_on_mobile_is_no_difference(serve, work):
+    script = f"<script>onload = () => document.querySelector('main').append('{prose(1)}')</script>"
+    site = serve({"/": page("App", head=script), "/gone": by_device(page("Gone"), 404)})
+    run = work.crawl(site.url, f"{site.url}gone", device="both", render="always")
+    assert any(prose(1) in item["text"] for item in run.items)
+    assert findings(work) == {"/": [], "/gone": ["Mobile gets HTTP 200, but desktop gets HTTP 404."]}

@@ -34,7 +34,7 @@ STOP_CHECK = 0.1
 class _Sample:
     name: str
     url: str
-    steps: list[tuple[Request, View]]  # what desktop asks for, and what mobile got there
+    steps: list[tuple[Request, View | None]]  # as mobile asks, and what it got, if that is known
     size: int
 
 
@@ -85,25 +85,27 @@ class DesktopSampler:
         if entry.host not in self._workers:
             self._workers[entry.host] = self._session.spawn(self._work(entry.host))
 
-    def _steps(self, entry: Entry, response: Response, analysis: Analysis) -> list[tuple[Request, View]]:
-        mobile, scheduler, page = response.request, self._session.scheduler, entry.page
-        assert mobile and scheduler
-        view = View(response.status, page=analysis, truncated=TRUNCATED in response.flags)
-        steps = [(self._request(response.url, mobile), view)]
-        job = scheduler.job_of(mobile)
-        # Of a longer chain of temporary redirects, only the end is known.
-        if job and job.chain and job.chain.hops == 1 and page.url != response.url:
-            first = self._request(page.url, mobile)
-            first.meta[FROM_PUBLIC] = page.from_public
-            steps.insert(0, (first, View(302, response.url)))
-        return steps
+    def _steps(
+        self, entry: Entry, response: Response, analysis: Analysis
+    ) -> list[tuple[Request, View | None]]:
+        page, mobile = entry.page, response.request
+        assert mobile
+        last = self._request(response.url, mobile)
+        if b"Cookie" in mobile.headers:
+            last.headers[b"Cookie"] = mobile.headers[b"Cookie"]
+        # Like is compared with like: documents as they are served, before any script has run.
+        as_served = self._session.config.render == "off"
+        view = View(response.status, None, analysis, TRUNCATED in response.flags) if as_served else None
+        if page.url == response.url:
+            return [(last, view)]
+        first = self._request(page.url, mobile)
+        first.meta[FROM_PUBLIC] = page.from_public
+        return [(first, None), (last, view)]
 
-    def _request(self, url: str, mobile: Request) -> Request:
-        request = self._session.side_request(url, mobile)
-        request.headers[b"User-Agent"] = self._session.config.user_agent("desktop")
-        for name in (b"Authorization", b"Cookie"):
-            if name in mobile.headers and origin_of(url) == origin_of(mobile.url):
-                request.headers[name] = mobile.headers[name]
+    def _request(self, url: str, like: Request) -> Request:
+        request, spider = self._session.side_request(url, like), self._session.crawler.spider
+        if login := spider.plan.logins.get(origin_of(url)):  # type: ignore[union-attr]
+            request.headers[b"Authorization"] = login
         return request
 
     async def _work(self, host: str) -> None:
@@ -116,8 +118,10 @@ class DesktopSampler:
 
     async def _compare(self, sample: _Sample) -> None:
         session, found = self._session, []
-        for request, mobile in sample.steps:
-            if (desktop := await self._view(request)) is None:
+        for request, known in sample.steps:
+            mobile = known or await self._view(request.copy())
+            request.headers[b"User-Agent"] = session.config.user_agent("desktop")
+            if not (mobile and (desktop := await self._view(request))):
                 session.count("desktop/skipped")
                 return
             if found := await asyncio.to_thread(differences, mobile, desktop):
@@ -131,7 +135,7 @@ class DesktopSampler:
         session.count("desktop/different" if found else "desktop/alike")
 
     async def _view(self, request: Request) -> View | None:
-        """None if desktop may not ask, or gets no telling answer."""
+        """None if we may not ask, or get no telling answer."""
         try:
             if not await self._session.robots.allows(request.url, request):
                 return None
