@@ -24,7 +24,7 @@ DEFAULTS = {
 }
 COMPONENTS: dict[str, dict[str, Any]] = {
     "ADDONS": {"googlebotlike.Addon": 0},
-    "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), "googlebotlike.crawl.transport.Transport"),
+    "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), "googlebotlike.transport.handler.Transport"),
     "DOWNLOADER_MIDDLEWARES": {"googlebotlike.middlewares.guard.AddressGuardMiddleware": 60},
     "EXTENSIONS": {"googlebotlike.site.summary.Summary": 0, "googlebotlike.site.desktop.DesktopSampler": 0},
     "ITEM_PIPELINES": {"googlebotlike.pipelines.search.SearchIndexPipeline": 900},

@@ -1,6 +1,7 @@
 """Web servers on loopback that tests script, and whose logs they read."""
 
 import random
+import socket
 import threading
 import time
 from collections import Counter
@@ -9,6 +10,7 @@ from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
+EVERY_LOOPBACK = "0.0.0.0"  # as a Site's address: all of 127.x.y.z, and no other interface (Linux)
 WORDS = [
     a + b + c for a in ("ba", "ko", "mi", "su", "te", "lo", "ra") for b in "dgklmnprstv" for c in "aeiou"
 ]
@@ -92,6 +94,8 @@ class _Server(ThreadingHTTPServer):
 
     def server_bind(self):
         # HTTPServer would look its own name up.
+        if self.server_address[0] == EVERY_LOOPBACK:
+            self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
         self.socket.bind(self.server_address)
 
     def handle_error(self, request, client_address):

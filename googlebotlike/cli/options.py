@@ -25,6 +25,8 @@ def project_settings() -> dict[str, Any]:
     from scrapy.utils.project import get_project_settings
 
     settings = get_project_settings()
+    if settings["SCHEDULER"] == "scrapy_redis.scheduler.Scheduler":
+        settings.set("GOOGLEBOTLIKE_STORE", "redis://", "addon")
     return {name: settings[name] for name in settings if name.startswith(("GOOGLEBOTLIKE_", "REDIS_"))}
 
 

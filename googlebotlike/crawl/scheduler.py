@@ -197,6 +197,10 @@ class Scheduler:
         if self.site and len(self.crew.workers) > 1:
             await self.site.learn_seed_redirects()
         await self.crew.survey(busy)
+        # A RedisSpider reads its list when the spider is idle, which a continuous crawl never is.
+        read_list = getattr(self._crawler.spider, "schedule_next_requests", None)
+        if read_list and self._session.config.continuous and not busy:
+            read_list()
         for queue in frontier.queues.values():
             if queue.state:
                 frontier.review(queue)

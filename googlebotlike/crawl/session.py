@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -23,6 +24,7 @@ from googlebotlike.errors import UserError
 from googlebotlike.inputs.robots import agent_token
 from googlebotlike.page.model import Analysis
 from googlebotlike.page.pool import Pool
+from googlebotlike.store.base import Store
 from googlebotlike.store.client import StoreClient
 from googlebotlike.store.location import default_location, open_store
 from googlebotlike.store.records import RunSettings
@@ -52,8 +54,10 @@ class Session:
         self.has_addon = settings["SCHEDULER"] == SCHEDULER
         self.location = config.store or default_location()
         self.store_settings = {name: settings[name] for name in settings if str(name).startswith("REDIS_")}
-        # Without the add-on, a middleware keeps its state in memory.
-        store = open_store(self.location, self.store_settings) if self.has_addon else SqliteStore(None)
+        self.failure: str | None = None
+        store: Store = SqliteStore(None)  # without the add-on, a middleware keeps its state in memory
+        if self.has_addon:
+            store = open_store(self.location, self.store_settings, patience=self._patience)
         self.store = StoreClient(store)
         self.now = self.store.now
         self.scheduler: Scheduler | None = None
@@ -69,12 +73,15 @@ class Session:
         turned_off = settings.getpriority("ROBOTSTXT_OBEY") and not settings.getbool("ROBOTSTXT_OBEY")
         self.obeys_robots = not turned_off
 
-        self.failure: str | None = None
         self.loop_lag = 0.0
         self._analyses: WeakKeyDictionary[Response, Analysis] = WeakKeyDictionary()
         self._tasks: set[asyncio.Task[Any]] = set()
         crawler.signals.connect(self._start, signals.spider_opened)
         crawler.signals.connect(self._close, signals.engine_stopped)
+
+    def _patience(self) -> float:
+        """A crawl waits out any outage of its store, but still ends within seconds when told to."""
+        return math.inf if self.crawler.crawling and not self.failure else 2.0
 
     def run_settings(self, *, own_requests: bool) -> RunSettings:
         from_config = ("crawler_class", "start_rate", "max_rate", "max_bytes", "robots_ttl", "tiers")

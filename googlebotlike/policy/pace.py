@@ -9,6 +9,7 @@ from msgspec import Struct
 
 PROVEN_AFTER = 3  # good answers in a row, before a host gets a second connection
 FAILING_AFTER = 3  # failures in a row, before it is paused
+LONE_FAILURE_LIMIT = 300.0  # after so long with no good answer, even one URL speaks for its host
 DEAD_AFTER = 3 * 86400.0
 DEAD_PROBE_INTERVAL = 6 * 3600.0
 LONGEST_BACKOFF = 3600.0
@@ -134,11 +135,12 @@ def _observe_failure(pace: Pace, seen: Observation, limits: Limits, now: float) 
     if seen.retry_after is not None:
         wait = min(seen.retry_after, LONGEST_RETRY_AFTER)
         _pause(pace, now + wait, f"{seen.detail} with Retry-After of {wait:g} s")
-    if now - pace.failing_since >= DEAD_AFTER and (pace.streak >= FAILING_AFTER or pace.calm < PROVEN_AFTER):
+    if now - pace.failing_since >= DEAD_AFTER and pace.streak >= FAILING_AFTER:
         pace.dead = True
         _pause(pace, now + DEAD_PROBE_INTERVAL, f"dead after days of failure, last {seen.detail}")
 
-    host_is_failing = pace.streak >= FAILING_AFTER and seen.result is not Result.BROKEN
+    nothing_answers = pace.streak >= FAILING_AFTER or now - pace.failing_since > LONE_FAILURE_LIMIT
+    host_is_failing = nothing_answers and seen.result is not Result.BROKEN
     if seen.url in pace.failed_urls and not host_is_failing:
         # The page fails again while others do not, so the fault was never the rate.
         if not pace.streak and seen.result is Result.BROKEN:

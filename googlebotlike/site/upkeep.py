@@ -2,13 +2,10 @@
 
 import asyncio
 import logging
-import subprocess
 
-import msgspec
-
+from googlebotlike.crawl.apart import run_apart
 from googlebotlike.crawl.frontier import Frontier
 from googlebotlike.crawl.session import Session
-from googlebotlike.page.pool import python_module
 from googlebotlike.site.discovery import Discovery
 from googlebotlike.site.ranking import RANKED_PAGES, rank_pages
 
@@ -46,19 +43,12 @@ class Upkeep:
         return CHANGE_LOG_DAYS * (config.day if config.continuous else 86400.0)
 
     async def _rank_apart(self) -> None:
-        session, changes = self._session, self._discovery.graph_changes
-        command, environment = python_module("googlebotlike.site.ranking")
-        order = msgspec.json.encode(
-            [session.location, session.store_settings, self._frontier.crawler], enc_hook=dict
+        changes = self._discovery.graph_changes
+        failed, pages, errors = await run_apart(
+            self._session, "googlebotlike.site.ranking", self._frontier.crawler
         )
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, stderr=pipe) as process:
-            try:
-                pages, errors = await asyncio.to_thread(process.communicate, order)
-            finally:
-                process.kill()
-        if process.returncode:
-            logger.warning("Ranking failed, so pages keep their weights: %s", errors.decode()[-300:].strip())
+        if failed:
+            logger.warning("Ranking failed, so pages keep their weights: %s", errors)
         else:
             self._pages = int(pages)
             self._discovery.graph_changes -= changes

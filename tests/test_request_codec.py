@@ -1,0 +1,75 @@
+import random
+from collections import OrderedDict
+from decimal import Decimal
+
+import pytest
+from scrapy import Request, Spider
+from scrapy.http import JsonRequest
+
+from googlebotlike.crawl.request_codec import CarriesCredentials, Unstorable, decode_request, encode_request
+
+
+class Shop(Spider):
+    name = "shop"
+
+    def item(self, response):
+        pass
+
+
+SPIDER, URL = Shop(), "http://shop.test/a?b=1"
+
+
+def made_up_value(draw, depth=0):
+    atom = draw.choice([None, True, 0, -(2**80), 1.0, 0.1, "", 'é\0"', b"\xff\0", "bytes"])
+    if depth > 3 or draw.random() < 0.4:
+        return atom
+    items = [made_up_value(draw, depth + 1) for _ in range(draw.randrange(3))]
+    return draw.choice(
+        [items, tuple(items), {atom}, frozenset([atom]), dict(zip([atom, (1, 2)], items, strict=False))]
+    )
+
+
+def test_what_is_stored_comes_back_exactly():
+    draw = random.Random(5)
+    for _ in range(300):
+        meta, arguments = {"value": made_up_value(draw)}, {"value": made_up_value(draw)}
+        request = draw.choice([Request, JsonRequest])(
+            URL,
+            SPIDER.item,
+            method="PUT",
+            body=draw.randbytes(2),
+            headers={"X": ["1", "2"]},
+            meta=meta,
+            cb_kwargs=arguments,
+            priority=-3,
+            flags=["f"],
+        )
+        back = decode_request(encode_request(request, SPIDER), SPIDER)
+        assert type(back) is type(request)
+        assert [repr(getattr(back, name)) for name in back.attributes] == [
+            repr(getattr(request, name)) for name in back.attributes
+        ]
+
+
+@pytest.mark.parametrize("value", [Decimal(1), OrderedDict(), float("nan"), "\ud800", range(2)], ids=ascii)
+def test_what_would_not_come_back_is_refused(value):
+    with pytest.raises(Unstorable):
+        encode_request(Request(URL, meta={"value": value}), SPIDER)
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        {"url": "http://ann:x@shop.test/"},
+        {"url": f"{URL}&api_key=x"},
+        {"cookies": {"a": "x"}},
+        *({"headers": {name: "x"}} for name in ("Authorization", "Cookie", "X-Api-Key", "X-Auth-Token")),
+        {"meta": {"http_pass": "x"}},
+        {"meta": {"proxy": "http://ann:x@proxy.test"}},
+        {"cb_kwargs": {"token": "x"}},
+        *({"body": body} for body in ("user%5Bpassword%5D=x", '{"password": "x"}', "u=a&pw=x")),
+    ],
+)
+def test_credentials_are_refused(secret):
+    with pytest.raises(CarriesCredentials):
+        encode_request(Request(**{"url": URL, **secret}), SPIDER)
