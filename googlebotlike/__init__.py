@@ -1,10 +1,13 @@
 """A Scrapy add-on, and a crawler on top of it, that crawls as Googlebot is documented to."""
 
+import os
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 # In the checkout this folder hides the installed package, which holds the three mapped folders.
 __path__ = extend_path(__path__, __name__)
+# Scrapyd puts a deployed egg behind an installed copy, though the egg is what should run.
+__path__ = sorted(__path__, key=lambda folder: not folder.endswith(f".egg{os.sep}{__name__}"))
 __all__ = ["Addon"]
 __version__ = "0.1.0"
 

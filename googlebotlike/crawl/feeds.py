@@ -14,7 +14,7 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from w3lib.url import file_uri_to_path
 
-from googlebotlike.errors import UserError
+from googlebotlike.errors import UserError, without_traceback
 from googlebotlike.urls import redact
 
 JSON_LINES = ("jsonlines", "jsonl", "jl")
@@ -38,7 +38,7 @@ class Feeds:
             if crawler.settings.getdict("FEEDS") and not replaced:
                 raise UserError("The feeds cannot be used. Scrapy's error above says why.")
             return
-        logging.getLogger(FeedExporter.__module__).addFilter(_without_traceback)
+        logging.getLogger(FeedExporter.__module__).addFilter(without_traceback)
         # Scrapy only logs a failed write, and goes on losing items.
         crawler.signals.disconnect(self.exporter.item_scraped, signals.item_scraped)
         crawler.signals.connect(self._export, signals.item_scraped)
@@ -94,13 +94,6 @@ class Feeds:
         return not failed and (
             not wrote or any(name.startswith("feedexport/success_count") for name in counts)
         )
-
-
-def _without_traceback(record: logging.LogRecord) -> bool:
-    """A full disk is no bug."""
-    if record.exc_info and isinstance(error := record.exc_info[1], OSError):
-        record.msg, record.args, record.exc_info = f"{record.getMessage()}: {error}", (), None
-    return True
 
 
 def _unwritable(error: OSError) -> UserError:

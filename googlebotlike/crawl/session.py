@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -20,7 +21,7 @@ from googlebotlike.crawl.gate import Gate
 from googlebotlike.crawl.hosts import Resolver
 from googlebotlike.crawl.meta import FROM_PUBLIC, SIDE, SITE
 from googlebotlike.crawl.robots import RobotsDesk
-from googlebotlike.errors import UserError
+from googlebotlike.errors import StoreError, UserError
 from googlebotlike.inputs.robots import agent_token
 from googlebotlike.page.model import Analysis
 from googlebotlike.page.pool import Pool
@@ -102,8 +103,12 @@ class Session:
     async def _close(self) -> None:
         for task in self._tasks:
             task.cancel()
-        if not self.failure:
-            await self.gate.paces.settle()
+        if self.failure:
+            # Scrapy has overwritten this if the failure came while it was closing.
+            self.crawler.stats.set_value("finish_reason_error", True)
+        else:
+            with suppress(StoreError):
+                await self.gate.paces.settle()
         self.resolver.close()
         await self.pool.close()
         await self.store.close()
@@ -130,7 +135,6 @@ class Session:
         if self.failure is None:
             self.failure = str(error) or type(error).__name__
             logger.critical("%s", self.failure, exc_info=None if isinstance(error, UserError) else error)
-            self.crawler.stats.set_value("finish_reason_error", True)
             self.drop_downloads("failed")
 
     def drop_downloads(self, reason: str) -> None:
