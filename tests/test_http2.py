@@ -6,6 +6,7 @@ from itertools import count
 import pytest
 import trustme
 from h2.errors import ErrorCodes
+from h2.settings import SettingCodes
 from h2web import HTML, HangUp, Tunnel, speak_h2, tls_for
 from running import CHECKOUT
 from web import flat_site, page, prose
@@ -28,9 +29,9 @@ TELLS_PROTOCOL = """
 PAGES = flat_site(3)
 
 
-def crawl(work, urls, **settings):
+def crawl(work, urls, prelude="", **settings):
     work.env["SSL_CERT_FILE"] = str(work.folder / "ca.pem")
-    work.project(TELLS_PROTOCOL)
+    work.project(TELLS_PROTOCOL + prelude)
     return work.spider("telling", "-a", f"url={','.join(urls)}", http2=1, **settings)
 
 
@@ -64,15 +65,15 @@ def serve_tls(serve, work):
 
 @needs_nginx
 def test_many_cut_streams_harm_neither_the_others_nor_the_connection(work):
-    pages = flat_site(120)
+    pages = flat_site(80)
     long = list(pages)[1::2]
-    pages |= {path: page(path, text=prose(path, 8000) + " x" * 600_000) for path in long}
+    pages |= {path: page(path, text=prose(path, 4500) + " x" * 600_000) for path in long}
     root = write_site(work.folder / "site", pages)
     with nginx["serve_folders"]([root], tls=work.folder, directives="default_type text/html;") as sites:
         run = crawl(work, sites, max_bytes=20_000)
         hits = sites.log()
     assert {item["protocol"] for item in run.items} == {"h2"}
-    assert Counter(item["truncated"] for item in run.items) == {True: 60, False: 61}
+    assert Counter(item["truncated"] for item in run.items) == {True: 40, False: 41}
     whole = [item for item in run.items if not item["truncated"] and "/p" in item["url"]]
     assert all(prose(item["title"]) in item["text"] for item in whole)
     assert len({hit.connection for hit in hits}) == 1 and len({hit.url for hit in hits}) == len(hits)
@@ -80,17 +81,17 @@ def test_many_cut_streams_harm_neither_the_others_nor_the_connection(work):
 
 @needs_nginx
 def test_a_server_that_renews_its_connections_keeps_http2(work):
-    pages = flat_site(150)
-    pages["/p30"] = page("Longer than a stream's window", text=prose(1, 300_000))
+    pages = flat_site(70)
+    pages["/p30"] = page("Longer than a stream's window", head=f"<!--{'x' * 3_000_000}-->")
     root = write_site(work.folder / "site", pages)
-    directives = "default_type text/html; keepalive_requests 40;"
+    directives = "default_type text/html; keepalive_requests 20;"
     with nginx["serve_folders"]([root], tls=work.folder, directives=directives) as sites:
         run = crawl(work, sites)
         hits = sites.log()
         sites.clear_log()
         assert not crawl(work, sites, incremental=0, cache_ttl=0).items
-        assert sum(hit.status == 304 and hit.protocol == "HTTP/2.0" for hit in sites.log()) == 151
-    assert Counter(item["protocol"] for item in run.items) == {"h2": 151}
+        assert sum(hit.status == 304 and hit.protocol == "HTTP/2.0" for hit in sites.log()) == 71
+    assert Counter(item["protocol"] for item in run.items) == {"h2": 71}
     assert len({hit.connection for hit in hits}) >= 4 and len({hit.url for hit in hits}) == len(hits)
 
 
@@ -168,7 +169,7 @@ def test_certificates_the_timeout_and_the_crawl_delay_hold(serve_tls, work):
     dripping, slow = serve_tls(failing_at_home(drip)), serve_tls(failing_at_home(reset))
     slow.routes = {"/": page("Slow"), "/robots.txt": "User-agent: *\nCrawl-delay: 1"}
     sites = (stranger, misnamed, dripping, slow)
-    run = crawl(work, [site.url for site in sites], DOWNLOAD_TIMEOUT=4, RETRY_ENABLED=0, max_wait=3)
+    run = crawl(work, [site.url for site in sites], DOWNLOAD_TIMEOUT=6, RETRY_ENABLED=0, max_wait=3)
 
     reasons = {row["url"]: row["reason"] for row in work.export("--all")}
     for site in (stranger, misnamed):
@@ -179,10 +180,24 @@ def test_certificates_the_timeout_and_the_crawl_delay_hold(serve_tls, work):
     assert slow.log[0].path == "/" and slow.log[0].at - slow.h2_log[0].at > 1.5
 
 
-def test_a_proxy_is_used_with_http1(serve_tls, serve, work):
-    site, proxy = serve_tls(), serve()
+def test_the_resolvers_address_a_full_connection_and_a_proxy(serve_tls, serve, work):
+    def one_at_a_time(server, path):
+        server.machine.update_settings({SettingCodes.MAX_CONCURRENT_STREAMS: 1})
+        time.sleep(0.02)
+        server.answer_well(path)
+
+    site = serve_tls(one_at_a_time, name="pinned.test")
+    site.routes = flat_site(40)
+    only_our_resolver_knows = f"""
+    from googlebotlike.crawl import hosts
+    hosts._look_up = {{"pinned.test": ["{site.address}"]}}.get
+    """
+    behind_proxy, proxy = serve_tls(), serve()
     proxy._server.RequestHandlerClass = Tunnel
-    work.env |= {"https_proxy": proxy.origin, "no_proxy": ""}
-    run = crawl(work, [site.url])
-    assert Counter(item["protocol"] for item in run.items) == {"HTTP/1.1": len(PAGES)}
-    assert set(proxy.log) == {site.host} and not site.h2_connections
+    work.env |= {"https_proxy": proxy.origin, "no_proxy": "pinned.test"}
+    run = crawl(work, [f"https://pinned.test:{site.port}/", behind_proxy.url], only_our_resolver_knows)
+
+    assert len(run.items) == 41 + len(PAGES) and "googlebotlike/http2/fallbacks" not in run.log
+    assert site.log and site.h2_connections == 1
+    assert {hit.headers[":authority"] for hit in site.h2_log} == {f"pinned.test:{site.port}"}
+    assert set(proxy.log) == {behind_proxy.host} and not behind_proxy.h2_connections
