@@ -19,6 +19,7 @@ from googlebotlike.urls import digest, redact
 # A page can be taken out only by the tokens that it went in with. Raise this when they change.
 VERSION = f"1 {unicodedata.unidata_version}"
 TITLE_WEIGHT = 8.0
+TITLE_BONUS = 1.3  # for all the terms in the title; BM25 alone lets a list that repeats them draw level
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -116,10 +117,10 @@ class SearchIndex:
 
     def best(self, terms: Sequence[str], limit: int) -> dict[str, float]:
         """The best pages that have every term, each with its score for the text alone."""
-        sql = f"""SELECT name, -bm25(words, {TITLE_WEIGHT}, 1) * boost AS score, boost
-                  FROM words CROSS JOIN pages ON id = words.rowid
-                  WHERE words MATCH ? ORDER BY score DESC LIMIT ?"""
-        return {name: score / boost for name, score, boost in self._run(sql, (" AND ".join(terms), limit))}
+        sql = f"""SELECT name, boost, -bm25(words, {TITLE_WEIGHT}, 1) * boost
+                         * iif(+id IN (SELECT rowid FROM words('title: (' || ?1 || ')')), {TITLE_BONUS}, 1) AS score
+                  FROM words(?1) CROSS JOIN pages ON id = words.rowid ORDER BY score DESC LIMIT ?2"""
+        return {name: score / boost for name, boost, score in self._run(sql, (" AND ".join(terms), limit))}
 
 
 def _columns(packed: bytes) -> tuple[str, str] | None:

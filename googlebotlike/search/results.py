@@ -28,8 +28,8 @@ class Result(Struct):
 
 
 def boost_of(entry: Entry) -> float:
-    """Importance settles close calls: a hundred times the average does not quite double a score."""
-    return float((1 + max(entry.weight, 0.0)) ** 0.15)
+    """Importance settles close calls: a hundred times the average adds a sixth to a score."""
+    return float((1 + max(entry.weight, 0.0)) ** 0.04)
 
 
 def find_results(

@@ -113,10 +113,11 @@ def test_a_damaged_or_deleted_index_is_rebuilt(shelf):
 
 def test_ranking_by_text_and_by_todays_importance(shelf):
     shelf.put("/passing", f"{prose(1)} kettle")
+    shelf.put("/list", "kettle " * 20, weight=3)
     shelf.put("/titled", prose(2), "Kettle")
     shelf.put("/a", f"{prose(3)} teapot", weight=0.2)
     shelf.put("/b", f"{prose(4)} teapot", weight=3)
-    assert shelf.paths("kettles") == ["/titled", "/passing"]
+    assert shelf.paths("kettles") == ["/titled", "/list", "/passing"]
     assert shelf.paths("teapot") == ["/b", "/a"]
     shelf.store.weigh(CRAWLER, {locate(f"{SITE}/a")[1:]: 9})
     assert shelf.paths("teapot", "-n", "1") == ["/a"]
