@@ -7,7 +7,7 @@ from googlebotlike.report.timeline import is_failure
 from googlebotlike.store.records import Entry, HostState, Page
 
 MOST_GROUPS = 1000  # on one host; a site can make up parameter names without end
-_KIND_OF_STATE = {"not_found": "broken_links", "soft_404": "soft_404s"}
+KINDS_OF_MISSING = {"not_found": "broken_links", "soft_404": "soft_404s"}
 
 
 class HostAudit:
@@ -19,8 +19,8 @@ class HostAudit:
         page = entry.page
         if page.is_sitemap:
             return
-        if state in _KIND_OF_STATE:
-            self._single(_KIND_OF_STATE[state], entry, page.reason, fetches_that_gave(page, state))
+        if state in KINDS_OF_MISSING:
+            self._single(KINDS_OF_MISSING[state], entry, page.reason, fetches_that_gave(page, state))
         elif state == "duplicate":
             self._duplicate(entry)
         elif state == "trap":
@@ -47,7 +47,7 @@ class HostAudit:
     def _duplicate(self, entry: Entry) -> None:
         page, wasted = entry.page, fetches_that_gave(entry.page, "duplicate")
         if names := _parameters_between(page.url, page.target):
-            detail = f"the content is the same whatever {' and '.join(names)} may be"
+            detail = f"it differs from its canonical only in {' and '.join(names)}"
             self._grouped("duplicate_parameters", page, detail).wasted_fetches += wasted
         else:
             self._single("duplicates", entry, page.reason, wasted)
@@ -88,4 +88,4 @@ def _parameters_between(url: str, canonical: str) -> list[str]:
     """The names of the parameters in which two URLs differ, if they differ in nothing else."""
     (path, _, query), (other_path, _, other_query) = url.partition("?"), canonical.partition("?")
     differing = set(query.split("&")) ^ set(other_query.split("&")) if path == other_path else set()
-    return sorted({f"?{pair.partition('=')[0][:40]}=" for pair in differing if pair})
+    return sorted({f"“{pair.partition('=')[0][:40]}”" for pair in differing if pair})

@@ -65,8 +65,8 @@ def charts_of(traffic: Traffic) -> list[Chart]:
     waits = [(point.milliseconds, 0, milliseconds(point.milliseconds)) for point in points]
     slowest = max(point.milliseconds or 0 for point in points)
     return [
-        chart(f"Requests every {period(step)}", "bars", "blue", requests, (1, "")),
-        chart(f"Download every {period(step)}", "bars", "teal", sizes, size_unit(max(sizes)[0])),
+        chart(f"Requests per {period(step)}", "bars", "blue", requests, (1, "")),
+        chart(f"Download per {period(step)}", "bars", "teal", sizes, size_unit(max(sizes)[0])),
         chart("Average response time", "line", "amber", waits, (1000, "s") if slowest > 1000 else (1, "ms")),
     ]
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import msgspec
 from msgspec import Struct
 
-from googlebotlike.report.audit import HostAudit
+from googlebotlike.report.audit import KINDS_OF_MISSING, HostAudit
 from googlebotlike.report.findings import Example, Finding, Findings
 from googlebotlike.report.googlebot import GooglebotAudit
 from googlebotlike.report.health import CONDITIONS, Checkup, Host
@@ -103,7 +103,7 @@ class _Survey:
             self.googlebot.add(entry)
             if state == "redirect":
                 self._redirects.add(entry)
-            if entry.page.in_sitemap and entry.page.depth:
+            if entry.page.in_sitemap and entry.page.depth and state not in KINDS_OF_MISSING:
                 self._links.add_listed(entry)
         audit.close()
         # Requests for data: and file: URLs have no host.

@@ -38,7 +38,7 @@ KINDS = {
     ),
     "googlebot_differences": (
         "Googlebot is told something else",
-        "robots.txt or a robots tag treats Googlebot's token differently from this crawler's. For these URLs, Google sees another site than this report does.",
+        "robots.txt or a robots tag treats Googlebot's token differently from this crawler's. For these URLs, Google's result will differ from ours.",
     ),
     "needs_rendering": (
         "Sites that need rendering",
@@ -71,7 +71,7 @@ class Example(Struct):
     wasted_fetches: int = 0
     hops: list[str] = []
     referrers: list[str] = []
-    referrer_count: int = 0
+    referrer_count: int | None = None  # None where the link graph was not asked
 
 
 class Finding(Struct):

@@ -20,7 +20,9 @@ class GooglebotAudit:
 
     def start_host(self, crawler: str, settings: RunSettings, facts: HostFacts) -> None:
         self._crawler, self._settings, self._facts = crawler, settings, facts
-        self._rules: dict[str, tuple[Rules, Rules] | None] = {}
+        self._rules: dict[str, tuple[Rules, Rules]] = {}
+        self._telling: dict[str, bool] = {}
+        self._is_special = settings.crawler_class == "special"
         # A large host must leave time for those after it.
         self._seconds_kept = self._seconds_left / 2
 
@@ -41,24 +43,28 @@ class GooglebotAudit:
 
     def _robots_difference(self, url: str) -> str:
         origin = origin_of(url + "/")
-        if origin not in self._rules:
-            self._rules[origin] = self._both_rules(origin)
-        if (rules := self._rules[origin]) is None:
+        if origin not in self._telling:
+            self._telling[origin] = self._may_tell_apart(self._facts.robots(origin).text or "")
+        if not self._telling[origin]:
             return ""
         if self._seconds_left < self._seconds_kept:
             self._skipped += 1
             return ""
-        (ours, theirs), started, difference = rules, time.perf_counter(), ""
+        started, difference = time.perf_counter(), ""
+        ours, theirs = self._both_rules(origin)
         if (we_may := ours.allows(url)) != theirs.allows(url):
             shut_out = "Googlebot but not us" if we_may else "us but not Googlebot"
             difference = f"robots.txt blocks {shut_out}, at {(theirs if we_may else ours).deciding_line(url)}"
         self._seconds_left -= time.perf_counter() - started
         return difference
 
-    def _both_rules(self, origin: str) -> tuple[Rules, Rules] | None:
-        """None where the file cannot tell the two apart."""
-        text, tokens = self._facts.robots(origin).text or "", self._settings.tokens
-        special = self._settings.crawler_class == "special"
-        if not special and not any(token.lower() in text.lower() for token in (GOOGLEBOT, *tokens)):
-            return None
-        return Rules(text, tokens, ignore_star=special), Rules(text, [GOOGLEBOT])
+    def _may_tell_apart(self, text: str) -> bool:
+        tokens = (GOOGLEBOT, *self._settings.tokens)
+        return self._is_special or any(token.lower() in text.lower() for token in tokens)
+
+    def _both_rules(self, origin: str) -> tuple[Rules, Rules]:
+        if origin not in self._rules:
+            text = self._facts.robots(origin).text or ""
+            ours = Rules(text, self._settings.tokens, ignore_star=self._is_special)
+            self._rules[origin] = ours, Rules(text, [GOOGLEBOT])
+        return self._rules[origin]

@@ -41,12 +41,10 @@ class Checkup:
         host.waiting += state in ("queued", "below_threshold")
         if entry.page.fetches:
             last = entry.page.fetches[-1]
-            # A URL that the rules refuse was never asked for.
-            if last.status or last.result != "blocked_by_robots":
-                host.fetched += 1
-                host.failed += is_failure(last.status)
-                self._answers += last.status > 0
-                self._milliseconds += last.milliseconds
+            host.fetched += 1
+            host.failed += is_failure(last.status)
+            self._answers += last.status > 0
+            self._milliseconds += last.milliseconds
 
     def result(self, now: float) -> Host:
         host = self._host

@@ -1,6 +1,7 @@
 """One pass over the link graph: who links to the faulty URLs, and which sitemap URLs nobody links to."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -33,18 +34,22 @@ class LinkAudit:
         if not (examples or self._listed):
             return
         referrers: dict[int, list[str]] = {key: [] for key in examples}
+        counts: Counter[int] = Counter()
+        has_links = False  # a project's own spider stores none
         sieve = np.zeros(_SIEVE, bool)
         sieve[[key % _SIEVE for key in examples]] = True
         unlinked = np.sort(np.array(self._listed, np.int64))
         for names, sources, targets in self._blocks():
+            has_links = True
             likely = np.flatnonzero(sieve[targets & (_SIEVE - 1)])
             likely_targets = targets[likely]
             for key in examples.keys() & set(likely_targets.tolist()):
                 linking = sources[likely[likely_targets == key]]
-                examples[key].referrer_count += len(linking)
+                counts[key] += len(linking)
                 referrers[key] += [names[index] for index in linking[: REFERRERS - len(referrers[key])]]
             unlinked = _without(unlinked, targets)
         for key, names in referrers.items():
+            examples[key].referrer_count = counts[key] if has_links else None
             found = self._store.find(self._crawler, [split_name(name) for name in names])
             if found:
                 examples[key].referrers = sorted(entry.page.url for entry in found.values())

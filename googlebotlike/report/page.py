@@ -15,7 +15,7 @@ from googlebotlike.report.facts import Facts
 from googlebotlike.report.findings import KINDS
 from googlebotlike.report.timeline import is_failure
 from googlebotlike.urls import redact
-from googlebotlike.wording import counted, printable
+from googlebotlike.wording import counted, duration, printable
 
 # Each state's name and colour. Any other is named by its own words, in grey.
 STATES = {
@@ -32,7 +32,7 @@ STATES = {
     "not_found": ("Not found", "red"),
     "server_error": ("Server error", "red"),
 }
-PURPOSES = {"probe": "Probes and checks", "sitemap": "Sitemaps", "robots.txt": "robots.txt"}
+PURPOSES = {"probe": "Probes and resources", "sitemap": "Sitemaps", "robots.txt": "robots.txt"}
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -53,6 +53,7 @@ def render(facts: Facts) -> str:
     environment.filters |= {
         "number": "{:,}".format,
         "counted": counted,
+        "duration": duration,
         "size": figures.byte_size,
         "ms": figures.milliseconds,
         "share": figures.share,
@@ -63,11 +64,13 @@ def render(facts: Facts) -> str:
         "status": _status,
         "redact": redact,
     }
-    style, found = _read("report.css"), {finding.kind for finding in facts.findings}
+    style = _read("report.css")
+    # Few crawls compare devices, so silence about them is no clean bill.
+    unsaid = {"device_differences", *(finding.kind for finding in facts.findings)}
     return environment.get_template("report.html").render(
         facts=facts,
         charts=charts_of(facts.traffic) if facts.traffic else [],
-        not_found=[title for kind, (title, _) in KINDS.items() if kind not in found],
+        not_found=[title for kind, (title, _) in KINDS.items() if kind not in unsaid],
         style=Markup(style),
         style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
         version=__version__,

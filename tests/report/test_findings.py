@@ -30,7 +30,7 @@ def test_findings_are_ranked_by_wasted_fetches():
         ("over_2_mb", 1, 0),
     ]
     (example,) = findings["duplicate_parameters"].examples
-    assert "ref" in example.detail and "id=" not in example.detail
+    assert example.detail.endswith("only in “ref”")
 
 
 def test_referrers_and_orphans_agree_with_a_plain_count(monkeypatch):
