@@ -8,7 +8,7 @@ from scrapy import Request
 
 from googlebotlike.crawl.hosts import origin_and_host
 from googlebotlike.crawl.meta import FROM_PUBLIC, SIDE
-from googlebotlike.crawl.request_codec import NAMES_A_SECRET as NAMES_A_SECRET
+from googlebotlike.crawl.request_codec import NAMES_A_SECRET
 from googlebotlike.crawl.session import Session
 from googlebotlike.policy.cache import Ask
 from googlebotlike.urls import digest
