@@ -1,7 +1,8 @@
 """The site spider's side of the scheduler: seeds in, requests out, and answers handed to a Visit."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from scrapy import Request
@@ -14,7 +15,7 @@ from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.revisits import plan_retry
 from googlebotlike.crawl.run import Run, requeue
 from googlebotlike.crawl.session import Session
-from googlebotlike.errors import StoreError
+from googlebotlike.errors import StoreError, UserError
 from googlebotlike.inputs import sitemaps
 from googlebotlike.policy import parameters, traps
 from googlebotlike.site.blocks import BlockWatch
@@ -28,6 +29,10 @@ from googlebotlike.site.visit import Visit
 from googlebotlike.store.base import Store
 from googlebotlike.store.records import Entry, Lane, Page
 from googlebotlike.urls import Target, locate, origin_of
+from googlebotlike.wording import counted
+
+if TYPE_CHECKING:
+    from googlebotlike.render.wave import Wave
 
 SEED_WEIGHT = 20.0
 SEED_REDIRECTS, LAST_SCOPE = "seed redirects", "last scope"
@@ -49,15 +54,19 @@ class SiteCrawl:
         self._rereads = False
         self._reprieves: set[str] = set()
         self.remarks: list[str] = []  # for the closing summary
-        self._spider: Any = session.crawler.spider
+        self.spider: Any = session.crawler.spider
+        self._shells: Counter[str] = Counter()  # by host
+        self._wave: Wave | None = None
 
     @property
     def is_working(self) -> bool:
-        return bool(self._reprieves)
+        return bool(self._reprieves or (self._wave and self._wave.backlog))
 
     async def open(self, alone: bool) -> None:
         session, frontier = self.session, self.frontier
         session.pool.warm_up()
+        if session.config.render != "off":
+            await self._start_rendering()
         await self.learn_seed_redirects()
         await self._reconsider(whole_pass=alone and not session.config.incremental)
         for start in range(0, len(self.plan.seeds), 5000):
@@ -66,6 +75,16 @@ class SiteCrawl:
             await self.sitemaps.read_now(sitemap)
         await frontier.sync()
         self._upkeep_task = session.spawn(self._upkeep.keep_up())
+
+    async def _start_rendering(self) -> None:
+        try:
+            from googlebotlike.render.wave import Wave
+
+            self._wave = Wave(self)
+            await self._wave.open()
+        except UserError as error:
+            # Raised from here, it would leave Scrapy half open, with tracebacks to say so.
+            self.session.fail(error)
 
     async def _reconsider(self, *, whole_pass: bool) -> None:
         """Requeue the stored pages that this run wants and the last one did not."""
@@ -125,12 +144,19 @@ class SiteCrawl:
             )
 
     async def close(self) -> None:
+        if self._shells:
+            hosts = ", ".join(host for host, _ in self._shells.most_common(5))
+            more = f" and {counted(len(self._shells) - 5, 'more host')}" if len(self._shells) > 5 else ""
+            self.remarks.append(
+                f"Found {counted(self._shells.total(), 'page')} with next to no content until scripts run, "
+                f"on {hosts}{more}. -s GOOGLEBOTLIKE_RENDER=auto renders such pages."
+            )
         self._upkeep_task.cancel()
         await self._upkeep.finish()
 
     def request_for(self, job: Job) -> Request | None:
         page, chain = job.entry.page, job.chain
-        if not chain and self._refuse(job):
+        if not chain and (self._awaits_rendering(job) or self._refuse(job)):
             return None
         url = chain.target.url if chain else page.url
         meta: dict[str, Any] = dict.fromkeys(VISIT_META, True)
@@ -141,19 +167,40 @@ class SiteCrawl:
             meta["is_start_request"] = True
         headers: dict[bytes, bytes] = {}
         # A 304 is of use only while we hold what it refers to.
-        if page.state == "indexed" and url == page.url and not (page.through_redirect or self._rereads):
+        revalidates = (
+            page.state == "indexed" and url == page.url and not (page.through_redirect or self._rereads)
+        )
+        if revalidates and not (self._wave and self._wave.needs_document(job.entry)):
             for name, value in ((b"If-None-Match", page.etag), (b"If-Modified-Since", page.last_modified)):
                 if value:
                     headers[name] = value.encode("latin-1")
         if self.plan.logins and (login := self.plan.logins.get(origin_of(url))):
             headers[b"Authorization"] = login
-        spider = self._spider
+        spider = self.spider
         request = Request(
             url, spider.on_response, errback=spider.on_failure, headers=headers, meta=meta, dont_filter=True
         )
         if chain:
             chain.cookies.add_cookie_header(request)
         return request
+
+    def _awaits_rendering(self, job: Job) -> bool:
+        """A page that has been fetched already goes to the second wave, if this run has one for it."""
+        entry, scripted = job.entry, job.entry.page.scripted
+        if not (scripted and scripted.waiting):
+            return False
+        if entry.lane is Lane.TAKEN and self._wave and not self.discovery.refusal(entry.page):
+            self._wave.backlog.adopt(job)
+            return True
+        if entry.lane is Lane.TAKEN:
+            self.reprieve(entry.host, Lane.RENDER)  # the pages that wait behind it
+        self.drop_held(entry)
+        return False
+
+    def drop_held(self, entry: Entry) -> None:
+        assert entry.page.scripted
+        entry.page.scripted.waiting, entry.page.scripted.postponed = False, 0
+        self.index.write(self.frontier.spaces.held, entry.name, None)
 
     def _refuse(self, job: Job) -> bool:
         """Record a URL that is not to be fetched after all."""
@@ -185,14 +232,12 @@ class SiteCrawl:
         self.frontier.record(job, lane)
         return True
 
-    def reprieve(self, host: str) -> None:
-        """A guess about this host proved wrong, so what it kept out gets another hearing."""
+    def reprieve(self, host: str, lane: Lane = Lane.GUESSED) -> None:
+        """Put a lane up for fetching again, as when a guess about this host proved wrong."""
 
         async def bring_back() -> None:
             await self.frontier.sync()
-            await self.session.store.run(
-                lambda store: requeue(store, self.frontier.crawler, [host], Lane.GUESSED)
-            )
+            await self.session.store.run(lambda store: requeue(store, self.frontier.crawler, [host], lane))
             self.frontier.poke(host)
             self._reprieves.discard(host)
 
@@ -203,7 +248,10 @@ class SiteCrawl:
         self, job: Job, request: Request, outcome: Response | BaseException
     ) -> list[dict[str, Any]]:
         """The events that follow from an answer, or from the lack of one."""
-        visit = Visit(self, job, request, outcome if isinstance(outcome, Response) else None)
+        response = outcome if isinstance(outcome, Response) else None
+        visit = (
+            self._wave.visit(job, request, response) if self._wave else Visit(self, job, request, response)
+        )
         self.discovery.mark_fetched(job.entry.key)
         try:
             await (visit.answered(outcome) if isinstance(outcome, Response) else visit.failed(outcome))
@@ -215,6 +263,8 @@ class SiteCrawl:
             and job.entry.page.state not in ("redirect", "server_error", "private_address")
         ):
             self.sitemaps.look_for(job.entry.page)
+        if job.entry.page.shell and job.recorded and not self._wave:
+            self._shells[job.entry.host] += 1
         return visit.items
 
     def finish(self, job: Job) -> None:

@@ -29,6 +29,7 @@ class Filing:
         self.entry, self.page = job.entry, job.entry.page
         self.is_first = self.page.history is None
         self.from_public = True
+        self.as_served: Analysis | None = None  # the page before its scripts ran, if they did
         self.items: list[dict[str, Any]] = []
         self._queue = site.frontier.queue(job.entry.host)
         self._host = self._queue.state or HostState()
@@ -93,6 +94,21 @@ class Filing:
         note_fetch(page, self.response, reason, now)
         self._close("server_error", due)
 
+    def leave_unrendered(self) -> None:
+        """What we know of the page came from its scripts, so its bare HTML must not replace that."""
+        now = self.session.now()
+        note_fetch(self.page, self.response, "not rendered", now)
+        due = plan_revisit(
+            self.entry,
+            self._queue,
+            self.session.config,
+            now,
+            changed=None,
+            missing=not self.is_indexed,
+            hub=False,
+        )
+        self._close("not_rendered", due)
+
     def record(self, result: str, *, changed: bool | None) -> bool:
         """The page has its new state. False if its lease was lost, and so nothing is written."""
         entry, page, config, now = self.entry, self.page, self.session.config, self.session.now()
@@ -112,7 +128,12 @@ class Filing:
             page.last_modified = header(self.response, b"Last-Modified")[:100]
             self.site.discovery.follow(entry, ours, new, self.from_public)
             send = self.session.crawler.signals.send_catch_log
-            send(signals.page_read, entry=entry, response=self.response, analysis=self._analysis)
+            send(
+                signals.page_read,
+                entry=entry,
+                response=self.response,
+                analysis=self.as_served or self._analysis,
+            )
         elif page.state not in ("indexed", "redirect"):
             self.site.discovery.set_links(entry, [], [])
         hub = page.depth == 0 or (bool(new) and not self.is_first)

@@ -22,6 +22,7 @@ LEFT_OUT = {
     "unsupported_type": "neither HTML nor text",
     "server_error": "failed, to be tried again",
     "held_back": "held back while the host seems to block us",
+    "not_rendered": "left as last rendered",
     "trap": "in traps",
 }
 

@@ -16,7 +16,7 @@ from googlebotlike.site.duplicates import candidate_of, off_loop_if_long
 from googlebotlike.site.filing import Filing
 from googlebotlike.site.redirects import LONGEST_REFRESH, PERMANENT, follow_redirect, move
 from googlebotlike.store.records import Entry, Lane
-from googlebotlike.urls import locate
+from googlebotlike.urls import Target, locate
 
 
 class Visit(Filing):
@@ -67,13 +67,25 @@ class Visit(Filing):
         kind = self.page.content_type = media_type(response.headers)[:80]
         if kind not in INDEXED_TYPES:
             return await self.exclude("unsupported_type", f"{kind} is not indexed")
-        analysis = await self.session.analyse(response)
+        return await self._consider(response, await self.session.analyse(response))
+
+    async def _consider(self, response: Response, analysis: Analysis) -> None:
+        """With rendering off. With it on, googlebotlike.render.visits takes over from here."""
+        page = self.page
+        served_before = page.scripted.served_digest if page.scripted else 0
+        if served_before and (analysis.shell or analysis.digest == served_before):
+            page.rendering = "Rendering was off, so the page is kept as it was last rendered."
+            return self.leave_unrendered()
+        page.scripted, page.rendering = None, ""
+        return await self._judge_page(response, analysis)
+
+    async def _judge_page(self, response: Response, analysis: Analysis) -> None:
+        self.page.shell = (self.as_served or analysis).shell
         if SOFT_404 in response.flags:
             return await self.exclude("soft_404", self.request.meta[SOFT_404_EVIDENCE], likeness_of(analysis))
-        if (refresh := analysis.refresh) and refresh.delay <= LONGEST_REFRESH:
-            target = locate(refresh.url)
-            if target.key != locate(response.url).key:
-                return await follow_redirect(self, target, "a meta refresh", permanent=refresh.delay == 0)
+        if analysis.refresh and (target := refresh_target(response, analysis)):
+            permanent = analysis.refresh.delay == 0
+            return await follow_redirect(self, target, "a meta refresh", permanent=permanent)
         return await self._judge_content(response, analysis)
 
     async def _judge_content(self, response: Response, analysis: Analysis) -> None:
@@ -84,7 +96,7 @@ class Visit(Filing):
         if self.is_indexed and not drastic:
             self.site.blocks.note_well(self.job)
         await self.accept(analysis)
-        page.shell, page.size = analysis.shell, len(response.body)
+        page.size = len((self.response or response).body)
         page.truncated = TRUNCATED in response.flags
         page.through_redirect = response.url != page.url
         page.declared_canonical = analysis.canonical or ""
@@ -165,6 +177,14 @@ class Visit(Filing):
             due = plan_revisit(twin, queue, self.session.config, now, changed=None, missing=True, hub=False)
             self.frontier.put(twin, Lane.REFRESH, due)
         self.items.append(self.site.index.remove(self.job, twin, page.fetches[-1].status))
+
+
+def refresh_target(response: Response, analysis: Analysis) -> Target | None:
+    if (refresh := analysis.refresh) and refresh.delay <= LONGEST_REFRESH:
+        target = locate(refresh.url)
+        if target.key != locate(response.url).key:
+            return target
+    return None
 
 
 def _duplicate_of(canonical: Entry, why: str) -> str:

@@ -10,6 +10,7 @@ from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.lastmod import Honesty
 from googlebotlike.policy.parameters import Parameters
 from googlebotlike.policy.recrawl import History, HostChanges
+from googlebotlike.policy.rendering import Scripted, Templates
 from googlebotlike.policy.traps import Traps
 from googlebotlike.zstandard import zstd
 
@@ -23,6 +24,7 @@ class Lane(IntEnum):
     TAKEN = 3  # in a worker's hands; whoever leases the host next takes these over
     OUT_OF_SCOPE = 4  # back in when a run's scope changes
     GUESSED = 5  # a trap or a redundant variant; back in if the guess proves wrong
+    RENDER = 6  # fetched, and waiting for the browser; ranked by arrival
 
 
 FIRST = -1e9  # a rank ahead of all others
@@ -56,6 +58,8 @@ class Page(Struct, omit_defaults=True):
     size: int = 0  # uncompressed bytes of its last full answer
     truncated: bool = False
     shell: bool = False  # its HTML has next to no content until scripts run
+    rendering: str = ""  # why it was rendered or not, or why that failed
+    scripted: Scripted | None = None  # None unless it was last read with rendering on
     etag: str = ""
     last_modified: str = ""
     digest: int = 0
@@ -110,6 +114,7 @@ class HostState(Struct):
     traps: Traps = field(default_factory=Traps)
     parameters: Parameters = field(default_factory=Parameters)
     honesty: Honesty = field(default_factory=Honesty)
+    templates: Templates = {}
     block: Block | None = None
     witnesses: dict[int, str] = {}  # a fair sample of its indexed pages, by key
     mean_weight: float = 1.0
@@ -171,6 +176,7 @@ class Spaces:
         self.hosts = f"{crawler}/hosts"  # host: HostState
         self.documents = f"{crawler}/documents"  # page: the last Document delivered, packed
         self.undelivered = f"{crawler}/undelivered"  # page: the worker whose feed is not yet safe
+        self.held = f"{crawler}/held"  # page: its fetched document, until it has been rendered
         self.links = f"{crawler}/links"  # page: its outlinks, packed
         self.content = f"{crawler}/content"  # fingerprint: the canonical page with that content
         self.twins = f"{crawler}/twins"  # page: some of its duplicates

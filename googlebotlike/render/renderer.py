@@ -1,0 +1,90 @@
+"""Turns a fetched document into the page that a visitor would see."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+from playwright.async_api import Browser, BrowserContext
+from scrapy.http import HtmlResponse, Response
+
+from googlebotlike.crawl.session import Session
+from googlebotlike.errors import UserError
+from googlebotlike.page.model import PageTooComplex
+from googlebotlike.render.browser import Chromium
+from googlebotlike.render.model import HostPaused, NotRendered, Rendering, Reply, Snapshot, headers_of
+from googlebotlike.render.resources import PageSupplier, Resources
+from googlebotlike.render.tab import Tab
+from googlebotlike.urls import locate
+
+BROWSER_PATIENCE = 20.0  # to open or close a context; a browser that takes longer is stuck
+
+# Tall, so that content which waits to be scrolled into view is in view.
+_PHONE = {"viewport": {"width": 412, "height": 4000}, "is_mobile": True, "has_touch": True}
+_DESKTOP = {"viewport": {"width": 1280, "height": 4000}}
+
+
+class Renderer:
+    def __init__(self, session: Session, logins: Mapping[str, bytes]) -> None:
+        self._session = session
+        self.chromium = Chromium(session.config.chromium)
+        self.resources = Resources(session, logins)
+        crawler = session.crawler
+        self._options: dict[str, Any] = {
+            **(_DESKTOP if session.config.device == "desktop" else _PHONE),
+            "user_agent": getattr(crawler.spider, "user_agent", crawler.settings["USER_AGENT"]),
+            "service_workers": "block",
+            "accept_downloads": False,
+        }
+
+    async def render(self, served: Response) -> Rendering:
+        """Raises NotRendered or HostPaused."""
+        # A browser that dies takes other pages with it, and they are not to blame.
+        snapshot = await self._try(served) or await self._try(served)
+        if snapshot is None:
+            raise NotRendered("the browser died, twice")
+        self._session.count("render/pages")
+        headers = served.headers.copy()
+        headers[b"Content-Type"] = b"text/html; charset=utf-8"
+        body = snapshot.html.encode()[: self._session.config.max_bytes]
+        response = HtmlResponse(served.url, served.status, headers, body, served.flags, served.request)
+        try:
+            analysis = await self._session.analyse(response)
+        except PageTooComplex as error:
+            raise NotRendered(error) from None
+        return Rendering(response, analysis, snapshot.moved_to, list(snapshot.gaps.values()))
+
+    async def _try(self, served: Response) -> Snapshot | None:
+        host, headers = locate(served.url).host, headers_of(served)
+        headers.setdefault("content-type", "text/html")
+        headers.pop("content-disposition", None)
+        supplier = PageSupplier(self.resources, host, await self._session.resolver.is_public(host))
+        tab = Tab(served.url, Reply(200, headers, served.body), supplier, self._session.config.max_bytes)
+        browser, context = await self.chromium.running(), None
+        try:
+            context = await asyncio.wait_for(browser.new_context(**self._options), BROWSER_PATIENCE)
+            return await tab.render(context)
+        except (HostPaused, UserError):
+            raise
+        except Exception as error:  # Playwright raises a plain one if its driver dies
+            if context is None or not await self._answers(browser, context):
+                self.chromium.abandon(browser)
+                return None
+            raise NotRendered(str(error).partition("\n")[0][:200]) from None
+        finally:
+            supplier.close()
+            if context and not self._session.stopping:
+                await self._close(browser, context)
+
+    @staticmethod
+    async def _answers(browser: Browser, context: BrowserContext) -> bool:
+        try:
+            await asyncio.wait_for(context.cookies(), BROWSER_PATIENCE)
+        except Exception:
+            return False
+        return browser.is_connected()
+
+    async def _close(self, browser: Browser, context: BrowserContext) -> None:
+        try:
+            await asyncio.wait_for(context.close(), BROWSER_PATIENCE)
+        except Exception:
+            self.chromium.abandon(browser)
