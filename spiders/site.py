@@ -9,30 +9,8 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from googlebotlike.crawl.session import Session
+from googlebotlike.site.defaults import apply_defaults
 from googlebotlike.site.plan import Plan, Several, make_plan
-
-# At the add-on's priority, so that a project's own settings win.
-DEFAULTS = {
-    "GOOGLEBOTLIKE_INCREMENTAL": True,
-    "GOOGLEBOTLIKE_CACHE_TTL": 3600,
-    "DOWNLOAD_VERIFY_CERTIFICATES": True,
-    "FEED_EXPORT_ENCODING": "utf-8",
-    "REMOTE_CONTROL_ENABLED": False,
-    "RETRY_GIVE_UP_LOG_LEVEL": "INFO",
-    "TELNETCONSOLE_ENABLED": False,
-    "WARN_ON_GENERATOR_RETURN_VALUE": False,
-}
-COMPONENTS: dict[str, dict[str, Any]] = {
-    "ADDONS": {"googlebotlike.Addon": 0},
-    "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), "googlebotlike.transport.handler.Transport"),
-    "DOWNLOADER_MIDDLEWARES": {"googlebotlike.middlewares.guard.AddressGuardMiddleware": 60},
-    "EXTENSIONS": {"googlebotlike.site.summary.Summary": 0, "googlebotlike.site.desktop.DesktopSampler": 0},
-    "ITEM_PIPELINES": {"googlebotlike.pipelines.search.SearchIndexPipeline": 900},
-    "FEED_EXPORTERS": {
-        **dict.fromkeys(("jsonl", "jsonlines", "jl"), "googlebotlike.site.exporters.FastJsonLinesExporter"),
-        "csv": "googlebotlike.site.exporters.SpreadsheetSafeCsvExporter",
-    },
-}
 
 
 class SiteSpider(Spider):
@@ -49,17 +27,13 @@ class SiteSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        settings = crawler.settings
-        settings.setdict(DEFAULTS, priority="addon")
-        for name, components in COMPONENTS.items():
-            settings[name].update(
-                {key: value for key, value in components.items() if key not in settings[name]}
-            )
         spider = super().from_crawler(crawler, *args, **kwargs)
         urls = spider.url or spider.start_urls
         spider.plan = make_plan(urls, spider.seeds, spider.sitemap, spider.domains, spider.allow, spider.deny)
         # What a subclass makes of a page is not stored, so after a crash it needs the page again.
         spider.plan.replays_by_fetching = cls.parse_page is not SiteSpider.parse_page
+        extended = spider.plan.replays_by_fetching or cls.start is not SiteSpider.start
+        apply_defaults(spider, crawler.settings, makes_requests=extended)
         return spider
 
     async def start(self) -> AsyncIterator[Any]:

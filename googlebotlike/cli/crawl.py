@@ -65,6 +65,7 @@ def crawl(
 
     settings = Settings()
     settings.setmodule("googlebotlike.settings")
+    settings.set("TWISTED_REACTOR_ENABLED", False)  # nothing here needs it, and it costs time
     settings.setdict(overrides, "cmdline")
     try:
         if append or overwrite:

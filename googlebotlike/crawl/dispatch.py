@@ -14,6 +14,9 @@ from googlebotlike.crawl.turns import Turns
 from googlebotlike.policy import budget
 from googlebotlike.store.records import Lane
 
+# In one turn of the event loop. More would come back as one wave, in which every server seems slow.
+MOST_AT_ONCE = 8
+
 
 class Dispatcher:
     def __init__(
@@ -29,6 +32,7 @@ class Dispatcher:
         self._turns = Turns(session.gate, frontier.queues)
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_at = math.inf
+        self._burst = 0
         self.in_flight: dict[int, Job] = {}  # by request id
         self.delayed: dict[Job, tuple[float, str]] = {}  # until when, and why
         frontier.on_ready = session.gate.on_open = self.consider
@@ -43,6 +47,10 @@ class Dispatcher:
 
     def next_request(self) -> Request | None:
         now = self._session.now()
+        if self._burst >= MOST_AT_ONCE:
+            self._burst = 0
+            self._wake()
+            return None
         while queue := self._turns.take(now):
             job = queue.pop()
             request = job.request = job.request or self._prepare(job)
@@ -51,7 +59,9 @@ class Dispatcher:
             self._frontier.feed(queue)
             self._turns.consider(queue.host, now)
             if request:
+                self._burst += 1
                 return request
+        self._burst = 0
         if (at := self._turns.next_time) is not None and not now < self._alarm_at <= at:
             if self._alarm:
                 self._alarm.cancel()

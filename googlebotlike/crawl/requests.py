@@ -28,10 +28,21 @@ from googlebotlike.urls import digest, redact
 
 MAX_LIVE = 50_000
 MAX_SEEN = 500_000
+MAX_SEEN_LINKS = 100_000
 RECURRING, ONE_OFF = "request", "one-off request"
 _IMMUTABLE = (str, int, float, bool, bytes, type(None))
 # The store is our dupefilter, so these add nothing.
 _PLAIN_FILTERS = ("scrapy.dupefilters.RFPDupeFilter", "scrapy_redis.dupefilter.RFPDupeFilter")
+
+
+def _is_plain(request: Request) -> bool:
+    """Whether its URL alone decides that it is a duplicate."""
+    special = ("skip_dupefilter_once", "verbatim_url", "download_handler")
+    return (
+        request.method == "GET"
+        and not (request.body or request.dont_filter)
+        and request.meta.keys().isdisjoint(special)
+    )
 
 
 class ProjectRequests:
@@ -53,6 +64,7 @@ class ProjectRequests:
         if own not in _PLAIN_FILTERS:
             self.own_filter = build_from_crawler(load_object(own), crawler)
         self._seen: set[int] = set()  # spares the store, which has the last word
+        self._seen_links: set[str] = set()
         self._seen_in_memory: set[int] = set()
         self._live: dict[int, Request] = {}  # spares decoding, and keeps shared objects shared
         self._salt = secrets.token_bytes(8)
@@ -61,6 +73,13 @@ class ProjectRequests:
 
     def forget_seen(self) -> None:
         self._seen.clear()
+        self._seen_links.clear()
+
+    def is_known(self, output: object) -> bool:
+        """A quick test, with no fingerprint, for a request that enqueue is sure to refuse."""
+        return (
+            type(output) is Request and output.url.partition("#")[0] in self._seen_links and _is_plain(output)
+        )
 
     def enqueue(self, request: Request, parent: Job | None) -> bool:
         incremental = self._config.incremental
@@ -75,6 +94,10 @@ class ProjectRequests:
             key = secrets.randbits(63)
         else:
             key = digest(fingerprint + self._salt if incremental and not recurring else fingerprint)
+            if not self.own_filter and _is_plain(request):
+                if len(self._seen_links) >= MAX_SEEN_LINKS:
+                    self._seen_links.clear()
+                self._seen_links.add(request.url.partition("#")[0])
             if key in self._seen or key in self._seen_in_memory:
                 self._stats.inc_value("dupefilter/filtered")
                 return False

@@ -23,7 +23,8 @@ class Run:
         self._config, self._is_site = config, is_site
         self._job_folder = None if is_site else crawler.settings["JOBDIR"]
         self._keeps_pages = is_site or config.incremental
-        self.resumable = bool(self._keeps_pages or config.crawler or config.daily_budget or self._job_folder)
+        self._keeps_seen = bool(self._job_folder) or crawler.settings.getbool("SCHEDULER_PERSIST")
+        self.resumable = bool(self._keeps_pages or config.crawler or config.daily_budget or self._keeps_seen)
         self.name = self.given_name = config.crawler or self._default_name(crawler)
         try:
             self._scorer: Callable[[str, str], float] | None = config.scorer and load_object(config.scorer)
@@ -59,7 +60,7 @@ class Run:
                 break
             store.leave(self.name, worker)
             self.name = f"{self.given_name}+{copy}"
-        one_pass = not (others or self._keeps_pages or self._job_folder)
+        one_pass = not (others or self._keeps_pages or self._keeps_seen)
         if one_pass and not (self.resumable and self._unfinished(store)):
             self._start_afresh(store)
         return worker, not others

@@ -1,6 +1,7 @@
 """Scrapy's scheduler interface, over the frontier."""
 
 import asyncio
+import gc
 import logging
 import time
 from contextlib import suppress
@@ -85,6 +86,10 @@ class Scheduler:
         await self.crew.survey(busy=True)
         chores = (frontier.keep_exchanging(), self.delivery.keep_confirming(), self._keep_watch())
         self._chores = [session.spawn(chore) for chore in chores]
+        if plan:
+            # Start-up's objects stay for good, and a crawl makes few cycles, so collect less and later.
+            gc.freeze()
+            gc.set_threshold(20_000)
         crawler.signals.connect(self._give_finish_reason, signals.spider_idle)
         crawler.signals.connect(self._leave, signals.feed_exporter_closed)
 
@@ -196,10 +201,10 @@ class Scheduler:
         self.dispatcher.end_delays()
         if self.site and len(self.crew.workers) > 1:
             await self.site.learn_seed_redirects()
-        await self.crew.survey(busy)
-        # A RedisSpider reads its list when the spider is idle, which a continuous crawl never is.
+        await self.crew.survey(busy or bool(self.site and self.site.is_working))
+        # A RedisSpider reads its list when the spider is idle, which it is not while it waits for others.
         read_list = getattr(self._crawler.spider, "schedule_next_requests", None)
-        if read_list and self._session.config.continuous and not busy:
+        if read_list and (self._session.config.continuous or self.crew.work_elsewhere) and not busy:
             read_list()
         for queue in frontier.queues.values():
             if queue.state:
@@ -249,6 +254,8 @@ class Scheduler:
             for task in (*self._chores, *filter(None, [self._replay])):
                 task.cancel()
         self.dispatcher.close()
+        if self.site:
+            gc.unfreeze()
         if self.requests.own_filter:
             await ensure_awaitable(self.requests.own_filter.close(reason))
         if not self._feeds.exporter:

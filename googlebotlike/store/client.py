@@ -1,6 +1,7 @@
 """The event loop's way to the store: every call runs on one thread, so the loop never waits."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,8 @@ T = TypeVar("T")
 
 class StoreClient:
     def __init__(self, store: Store) -> None:
+        # The store's thread needs the interpreter lock often but briefly. By default each wait may take 5 ms.
+        sys.setswitchinterval(min(sys.getswitchinterval(), 0.001))
         self._store = store
         self._thread = ThreadPoolExecutor(1, "googlebotlike-store")
         self._reads: list[tuple[str, Sequence[str], asyncio.Future[dict[str, bytes]]]] = []

@@ -64,7 +64,7 @@ class HostFacts:
     def state_of(self, entry: Entry) -> tuple[str, str]:
         page, threshold = entry.page, self.state.budget.threshold
         waiting = entry.lane in (Lane.DISCOVERY, Lane.TAKEN) and not page.fetches and page.history is None
-        if page.state != "queued" and not waiting:
+        if (page.scripted and page.scripted.waiting) or (page.state != "queued" and not waiting):
             return page.state, page.reason
         if entry.lane is Lane.DISCOVERY and threshold and -entry.rank < threshold - 1e-12:
             return (

@@ -2,9 +2,11 @@
 
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
@@ -13,15 +15,23 @@ from googlebotlike.store.base import Batch, Change, LeaseLost, Ref, Store, Surve
 from googlebotlike.store.records import Entry, Lane, Page
 from googlebotlike.store.sqlite_file import Database
 
+T = TypeVar("T")
 _PAGE = msgspec.json.Decoder(Page)
 _LANES = list(Lane)
-_COLUMNS = "key, lane, rank, weight, page"
+_ENTRIES = msgspec.json.Decoder(list[Entry])
+_HEADS = msgspec.json.Decoder(list[tuple[int, list[Entry]]])
+# A row as an Entry in JSON. quote() alone prints a float without loss.
+_ENTRY = "printf('[%s,%d,%d,%s,%s,%s]', json_quote(name), key, lane, quote(rank), quote(weight), page)"
 _MATCHING = "FROM ({rows}) AS given WHERE host = column1 AND key = column2"
 _STEP = 500  # rows read at a time, so that no long read holds back the write-ahead log
 
 
 class SqliteStore(Store):
-    """A worker lives while it holds a file lock, so that its death is seen at once."""
+    """A worker lives while it holds a file lock, so that its death is seen at once.
+
+    The crawl's queries gather their rows into one, as JSON: each row read would be another wait for the
+    interpreter lock, which the event loop keeps busy.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
@@ -37,8 +47,13 @@ class SqliteStore(Store):
         self._db.close()
 
     def get(self, space: str, keys: Sequence[str]) -> dict[str, bytes]:
-        sql = "SELECT key, value FROM records WHERE key IN ({rows}) AND space = ?"
-        return dict(self._db.run_rows(sql, [(key,) for key in keys], space))
+        among = "FROM records WHERE key IN ({rows}) AND space = ?"
+        small = f"SELECT json_group_object(key, iif(length(value) < 32768, hex(value), NULL)) {among}"
+        found = self._mapping(small, keys, space)
+        large = self._db.run_rows(
+            f"SELECT key, value {among}", [(k,) for k in found if found[k] is None], space
+        )
+        return {key: bytes.fromhex(value) for key, value in found.items() if value is not None} | dict(large)
 
     def scan(self, space: str) -> Iterator[tuple[str, bytes]]:
         sql = "SELECT key, value FROM records WHERE space = ? AND key > ? ORDER BY key LIMIT ?"
@@ -106,10 +121,12 @@ class SqliteStore(Store):
     def lease(self, crawler: str, worker: str, hosts: Sequence[str]) -> list[str]:
         with self._db.transaction():
             self._check_alive(worker)
-            sql = """WITH given (name) AS ({rows}) UPDATE hosts SET worker = ?, wake = NULL
-                     WHERE crawler = ? AND name IN given AND coalesce(worker, ?) = ? RETURNING name"""
-            rows = self._db.run_rows(sql, [(host,) for host in hosts], worker, crawler, worker, worker)
-            return [name for (name,) in rows]
+            sql = """SELECT json_group_object(name, id) FROM hosts
+                     WHERE name IN ({rows}) AND crawler = ? AND coalesce(worker, ?) = ?"""
+            free = self._mapping(sql, hosts, crawler, worker, worker)
+            sql = "WITH given AS ({rows}) UPDATE hosts SET worker = ?, wake = NULL WHERE id IN given"
+            self._db.run_rows(sql, [(host_id,) for host_id in free.values()], worker)
+            return list(free)
 
     def commit(self, crawler: str, worker: str | None, batch: Batch) -> None:
         with self._db.transaction() as now:
@@ -182,31 +199,45 @@ class SqliteStore(Store):
         return [name for (name,) in self._db.run("SELECT name FROM hosts WHERE crawler = ?", crawler)]
 
     def peek(self, crawler: str, wants: Sequence[Want]) -> list[list[Entry]]:
-        sql = f"""SELECT {_COLUMNS} FROM pages INDEXED BY pages_by_rank
-                  WHERE host = (SELECT id FROM hosts WHERE crawler = ? AND name = ?) AND lane = ? AND lane > 0
-                  ORDER BY rank LIMIT ? OFFSET ?"""
-        return [
-            [self._entry(host, *row) for row in self._db.run(sql, crawler, host, lane.value, limit, offset)]
-            for host, lane, limit, offset in wants
-        ]
+        sql = f"""WITH given AS ({{rows}})
+                  SELECT group_concat('[' || column1 || ',[' || coalesce((
+                      SELECT group_concat({_ENTRY}) FROM (
+                          SELECT * FROM pages INDEXED BY pages_by_rank
+                          WHERE host = id AND lane = column3 AND lane > 0 ORDER BY rank LIMIT ? OFFSET ?)
+                      ), '') || ']]')
+                  FROM given CROSS JOIN hosts WHERE crawler = ? AND name = column2"""
+        alike = defaultdict(list)
+        for number, want in enumerate(wants):
+            alike[want.limit, want.offset].append((number, want.host, want.lane.value))
+        heads: list[list[Entry]] = [[] for _ in wants]
+        for window, rows in alike.items():
+            for number, entries in self._decode(_HEADS, self._db.run_rows(sql, rows, *window, crawler)):
+                heads[number] = sorted(entries, key=attrgetter("rank"))
+        return heads
 
     def count(self, crawler: str, hosts: Sequence[str], lane: Lane) -> list[int]:
-        sql = """WITH given (name) AS ({rows})
-                 SELECT name, (SELECT count(*) FROM pages WHERE host = id AND lane = ? AND lane > 0)
+        sql = """WITH given AS ({rows})
+                 SELECT json_group_object(name, (SELECT count(*) FROM pages WHERE host = id AND lane = ? AND lane > 0))
                  FROM hosts WHERE crawler = ? AND name IN given"""
-        counts = dict(self._db.run_rows(sql, [(host,) for host in hosts], lane.value, crawler))
+        counts = self._mapping(sql, hosts, lane.value, crawler)
         return [counts.get(host, 0) for host in hosts]
 
     def find(self, crawler: str, refs: Sequence[Ref]) -> dict[Ref, Entry]:
-        sql = f"""SELECT name, {_COLUMNS} FROM ({{rows}}) CROSS JOIN hosts CROSS JOIN pages
+        sql = f"""SELECT group_concat({_ENTRY}) FROM ({{rows}}) CROSS JOIN hosts CROSS JOIN pages
                   WHERE crawler = ? AND name = column1 AND host = id AND key = column2"""
-        return {(row[0], row[1]): self._entry(*row) for row in self._db.run_rows(sql, refs, crawler)}
+        entries = self._decode(_ENTRIES, self._db.run_rows(sql, refs, crawler))
+        return {(entry.host, entry.key): entry for entry in entries}
 
     def entries(self, crawler: str) -> Iterator[Entry]:
-        sql = f"SELECT {_COLUMNS} FROM pages WHERE host = ? AND key > ? ORDER BY key LIMIT ?"
-        for host, host_id in self._db.run("SELECT name, id FROM hosts WHERE crawler = ?", crawler):
-            for row in self._walk(sql, host_id, -1):
-                yield self._entry(host, *row)
+        sql = (
+            "SELECT key, lane, rank, weight, page FROM pages WHERE host = ? AND key > ? ORDER BY key LIMIT ?"
+        )
+        try:
+            for host, host_id in self._db.run("SELECT name, id FROM hosts WHERE crawler = ?", crawler):
+                for key, lane, rank, weight, page in self._walk(sql, host_id, -1):
+                    yield Entry(host, key, _LANES[lane], rank, weight, _PAGE.decode(page))
+        except msgspec.DecodeError as error:
+            raise self._db.fault(ValueError(error)) from None
 
     def changes(self, crawler: str, since: int) -> Iterator[tuple[int, bytes]]:
         sql = "SELECT seq, item FROM changes WHERE crawler = ? AND seq > ? ORDER BY seq LIMIT ?"
@@ -242,18 +273,22 @@ class SqliteStore(Store):
             [name for name, value in records.items() if value is None],
         )
 
-    def _entry(self, host: str, key: int, lane: int, rank: float, weight: float, page: bytes) -> Entry:
+    def _decode(self, decoder: msgspec.json.Decoder[list[T]], rows: list[tuple[str | None]]) -> list[T]:
         try:
-            return Entry(host, key, _LANES[lane], rank, weight, _PAGE.decode(page))
+            return decoder.decode(f"[{','.join(text for (text,) in rows if text)}]")
         except msgspec.DecodeError as error:
             raise self._db.fault(ValueError(error)) from None
 
+    def _mapping(self, sql: str, names: Collection[str], *more: Any) -> dict[str, Any]:
+        """The JSON objects that a query gives for some names, as one."""
+        mapping: dict[str, Any] = {}
+        for (part,) in self._db.run_rows(sql, [(name,) for name in names], *more):
+            mapping |= msgspec.json.decode(part)
+        return mapping
+
     def _host_ids(self, crawler: str, hosts: Collection[str]) -> dict[str, int]:
         sql = "SELECT json_group_object(name, id) FROM hosts WHERE name IN ({rows}) AND crawler = ?"
-        ids: dict[str, int] = {}
-        for (found,) in self._db.run_rows(sql, [(host,) for host in hosts], crawler):
-            ids |= msgspec.json.decode(found)
-        return ids
+        return self._mapping(sql, hosts, crawler)
 
     def _lock(self, worker: str) -> BaseFileLock:
         assert self._folder, "a store in memory has no workers"
