@@ -1,6 +1,6 @@
 """One worker on Redis against SQLite and scrapy-redis, and the bytes that a URL takes in each store.
 
-Exits with 1 if the crawls found different pages.
+Exits with 1 if one spider found different pages on different stores.
 """
 
 import argparse
@@ -26,6 +26,7 @@ SCRAPY_REDIS = [
 ]
 ADDON = ["-s", 'ADDONS={"googlebotlike.Addon": 0}', *UNPACED]
 URLS_PER_HOST = 1000
+PARTS = {"all": "*", "text": "*/documents", "change log": "gbl:changes:*", "cache": "*:records:cache"}
 
 
 @contextmanager
@@ -83,14 +84,15 @@ def race(sites: Sites, url: str, scratch: Path, repeat: int) -> bool:
             if name == "SQLite":
                 in_sqlite = disk(folder / ".googlebotlike") / len(run.pages)
             elif name == "Redis":
-                parts = {"all": "*", "text": "*/documents", "change log": "gbl:changes:*", "links": "*/links"}
-                in_redis = {part: memory(client, keys) // len(run.pages) for part, keys in parts.items()}
+                in_redis = {part: memory(client, keys) // len(run.pages) for part, keys in PARTS.items()}
     walls = tabulate(runs)
     verdict("Redis, % of SQLite's speed", 100 * walls["SQLite"] / walls["Redis"], least=70)
     for name in ("Redis", "with the add-on"):
         verdict(f"{name}, times as fast as scrapy-redis", walls["scrapy-redis"] / walls[name], least=1)
     print(f"  bytes per crawled page: SQLite {in_sqlite:.0f}, Redis {in_redis}")
-    return same_pages(runs)
+    pairs = (("SQLite", "Redis"), ("scrapy-redis", "with the add-on"))
+    agreed = [same_pages({name: runs[name] for name in pair}) for pair in pairs]
+    return all(agreed)
 
 
 def weigh_queue(url: str, scratch: Path, count: int) -> None:

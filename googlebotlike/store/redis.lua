@@ -6,7 +6,7 @@ local call = redis.call
 local clock = call('TIME')
 local now = clock[1] + clock[2] / 1e6
 
-local NONE, DISCOVERY, LAST_LANE = 0, 1, 5
+local NONE, DISCOVERY = 0, 1
 local HEAD = '>Bdd' -- a page's lane, rank and weight; the page itself follows
 local STEP = 500
 local RECEIPT_LIFE = 7 * 86400
@@ -204,7 +204,7 @@ function once.commit(crawler, worker, releases, woken, groups, records, changes)
     local host, wake = unpack(release)
     if worker and call('HGET', holders, host) == worker then
       call('HDEL', holders, host)
-      if wake then call('ZADD', wakes, 'LT', wake, host) end
+      if wake then call('ZADD', wakes, math.min(wake, call('ZSCORE', wakes, host) or wake), host) end
     end
   end
   for _, host in ipairs(woken) do
@@ -235,10 +235,10 @@ function plain.find(crawler, refs)
   return map(refs, function(ref) return call('HGET', at(ref[1], crawler, 'pages'), ref[2]) end)
 end
 
-function once.forget(crawler)
+function once.forget(crawler, last_lane)
   for _, host in ipairs(call('SMEMBERS', of(crawler, 'hosts'))) do
     call('UNLINK', at(host, crawler, 'pages'))
-    for lane = DISCOVERY, LAST_LANE do call('UNLINK', at(host, crawler, lane)) end
+    for lane = DISCOVERY, last_lane do call('UNLINK', at(host, crawler, lane)) end
   end
   for _, space in ipairs(call('SMEMBERS', SPACES)) do
     if space:sub(1, #crawler + 1) == crawler .. '/' then

@@ -65,7 +65,7 @@ class RedisStore(Store):
         return sorted(name.decode() for name in self._call("crawlers"))
 
     def forget(self, crawler: str) -> None:
-        self._call("forget", crawler)
+        self._call("forget", crawler, max(Lane).value)
 
     def join(self, crawler: str, status: str) -> tuple[str, int]:
         worker = secrets.token_hex(8)

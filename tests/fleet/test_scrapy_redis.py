@@ -50,6 +50,22 @@ def test_workers_share_what_is_pushed(project, serve, work, redis):
     assert (one.pages["/"], one.pages.total(), two.pages.total()) == (2, 12, 11)
     assert len(work.export("--all")) == 23 and not (work.folder / ".googlebotlike").exists()
 
+    redis.client.lpush("fed:start_urls", one.url)
+    assert len(work.spider("fed", MAX_IDLE_TIME_BEFORE_CLOSE=1).items) == 1, (
+        "SCHEDULER_PERSIST keeps the seen"
+    )
+
+
+def test_one_slow_host_does_not_keep_pushed_urls_from_an_idle_worker(project, serve, work, redis):
+    slow, other = serve(flat_site(500)), serve(flat_site(0))
+    redis.client.lpush("fed:start_urls", slow.url)
+    for _ in range(2):
+        work.start_spider("fed", max_rate=2)
+        wait_for(lambda: len(slow.pages) > 1)
+    redis.client.lpush("fed:start_urls", other.url)
+    wait_for(lambda: other.pages, 30)
+    assert len(slow.pages) < 100
+
 
 @pytest.mark.parametrize("settings", [{"MAX_IDLE_TIME_BEFORE_CLOSE": 2}, {"continuous": 1}])
 def test_a_list_that_was_filled_before_the_start_is_read(settings, project, serve, work, redis):

@@ -152,7 +152,8 @@ def test_commands_work_on_redis(serve, work, redis):
     (work.folder / "views.csv").write_text(f"url,views\n{site.url}viewed,900\n")
     work.command("submit", f"{site.url}submitted", *store)
     work.command("views", "views.csv", *store)
-    run = work.crawl(site.url, *store)
+    run = work.crawl(site.url, *store, "-L", "DEBUG")
+    assert "hunter2" not in run.log
     rows = work.urls(*store)
     assert (
         {path for path, row in rows.items() if row["state"] == "indexed"}
