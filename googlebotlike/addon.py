@@ -1,8 +1,10 @@
 """The one line that a project adds: ADDONS = {"googlebotlike.Addon": 0}."""
 
+import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
+from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
 from scrapy.utils.misc import load_object
 
@@ -18,11 +20,23 @@ EXTENSIONS = (
     "googlebotlike.archive.extension.WarcWriter",
 )
 STOCK_ROBOTS = "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"
+REDIS_SCHEDULER = "scrapy_redis.scheduler.Scheduler"
 MOST_REQUESTS = 512
 
 
 class Addon:
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._spider = crawler.spider or crawler.spidercls
+
     def update_settings(self, settings: Settings) -> None:
+        if settings["SCHEDULER"] == REDIS_SCHEDULER:
+            # Its workers share one queue, by the spider's name, in the Redis of the REDIS_ settings.
+            name = re.sub(r"[^\w.@+-]", "_", f"{settings['BOT_NAME']}.{self._spider.name}")
+            settings.setdict({"GOOGLEBOTLIKE_STORE": "redis://", "GOOGLEBOTLIKE_CRAWLER": name}, "addon")
         config = read_config(settings)
         defaults = {
             "USER_AGENT": config.user_agent(config.device),
@@ -53,7 +67,7 @@ class Addon:
 
 def _install_scheduler(settings: Settings) -> None:
     own = settings["SCHEDULER"]
-    if own not in (SCHEDULER, "scrapy.core.scheduler.Scheduler", "scrapy_redis.scheduler.Scheduler"):
+    if own not in (SCHEDULER, "scrapy.core.scheduler.Scheduler", REDIS_SCHEDULER):
         raise UserError(f"googlebotlike brings its own scheduler. Remove SCHEDULER = {own!r}.")
     settings.set("SCHEDULER", SCHEDULER, settings.getpriority("SCHEDULER") or "addon")
 

@@ -37,12 +37,16 @@ class Asker:
         settings = session.crawler.settings
         self._verifies = settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
         self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
+        # This is how a project presents a client certificate.
+        self._own_tls = bool(settings.getpriority("DOWNLOADER_CLIENTCONTEXTFACTORY"))
 
     def ask_for(self, request: Request) -> Ask | None:
         """None unless the request is a plain GET."""
         meta, url = request.meta, request.url.partition("#")[0]
         host = origin_and_host(request)[1]
         if request.method != "GET" or request.body or request.cookies or not host:
+            return None
+        if self._own_tls and url.startswith("https"):
             return None
         if any(meta[name] for name in _BYPASSING_META.intersection(meta)):
             return None

@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 
 import pytest
+from redis_server import RedisServer
 from running import by_path
 from web import flat_site, page, prose, redirect, wait_for
 
@@ -53,9 +54,22 @@ def statuses(site):
     return {hit.path: hit.status for hit in site.log}
 
 
-@pytest.mark.parametrize("rate", [0, 10], ids=["unpaced", "paced"])
-@pytest.mark.parametrize("together", [False, True], ids=["in turn", "at once"])
-def test_crawlers_that_want_11_8_and_4_pages_cause_11_fetches(serve, work, together, rate):
+@pytest.fixture
+def location(request, tmp_path):
+    if request.param == "sqlite":
+        yield str(tmp_path / "store")
+    else:
+        with RedisServer(tmp_path / "redis") as server:
+            yield server.url
+
+
+@pytest.mark.parametrize(
+    ("together", "rate", "location"),
+    [(False, 0, "redis"), (False, 10, "sqlite"), (True, 0, "sqlite"), (True, 10, "redis")],
+    ids=["in turn, unpaced", "in turn, paced", "at once, unpaced", "at once, paced"],
+    indirect=["location"],
+)
+def test_crawlers_that_want_11_8_and_4_pages_cause_11_fetches(serve, work, together, rate, location):
     site = serve(flat_site(10))
     if together:
         # Nobody gets a page until all three are running, and then each page takes a while.
@@ -63,12 +77,12 @@ def test_crawlers_that_want_11_8_and_4_pages_cause_11_fetches(serve, work, toget
         site.before = lambda hit: hit.path in site.routes and started.wait(60) and time.sleep(0.1)
     runs = []
     for name, last in (("small", 2), ("all", 9), ("most", 6)):
-        settings = {"crawler": name, "max_rate": rate, "start_rate": 10, "token": name}
+        settings = {"crawler": name, "max_rate": rate, "start_rate": 10, "token": name, "store": location}
         runs.append(work.start(site.url, "-a", f"allow=/(p[0-{last}])?$", **settings))
         if not together:
             runs[-1].wait()
     if together:
-        with closing(open_store(str(work.folder / ".googlebotlike"))) as store:
+        with closing(open_store(location)) as store:
             wait_for(lambda: len(store.crawlers()) == 3)
         started.set()
     assert [len(run.wait().items) for run in runs] == [4, 11, 8]
@@ -120,13 +134,14 @@ def test_what_is_shared_and_what_is_not(serve, work):
         "/by-referer": tagged("By referer", Vary="referer"),
         "/sets-cookie": tagged("Sets a cookie", Set_Cookie="secret=hunter2; Path=/elsewhere"),
         "/missing": 404,
+        "/proxied": page("Direct"),
         **{
             path: tagged(path)
             for path in ("/header", "/desktop", "/login", "/cookie", "/key", "/post", "/cut")
         },
         "/wall": wall,
     }
-    site = serve(shared | unshared)
+    site, proxy = serve(shared | unshared), serve(default=page("Through the proxy"))
     work.project(SPIDER)
     options = {
         "/same-header": {"headers": {"X-Shop": "1"}},
@@ -138,6 +153,7 @@ def test_what_is_shared_and_what_is_not(serve, work):
     first = {
         "/header": {"headers": {"Accept-Language": "de"}},
         "/desktop": {"headers": {"User-Agent": "Mozilla/5.0 (X11; Linux)"}},
+        "/proxied": {"meta": {"proxy": proxy.origin}},
         "/cut": {"meta": {"googlebotlike_max_bytes": 100}},
         **{path: {"headers": {"Referer": site.url}} for path in ("/referred", "/by-referer")},
     }
