@@ -121,6 +121,7 @@ class Crew:
             surplus -= movable
             if movable and not queue.active and len(queue.taken) == len(queue.line):
                 self._frontier.release(queue)
+                self.work_elsewhere = True  # it may have been our only work, and the survey missed it
             elif was_draining and not movable:
                 self._frontier.feed(queue)
                 self._frontier.on_ready(queue.host)
