@@ -28,7 +28,7 @@ class Scripted(Struct, omit_defaults=True):
 
     template: int = 0
     waiting: bool = False  # its document is in the store, to be rendered
-    postponed: int = 0  # how often, during this wait, its host was paused while it was being rendered
+    postponed: int = 0  # how often, during this wait, its host's trouble broke its rendering off
     served_digest: int = 0  # of the unrendered content; 0 unless its scripts add to that
     length: int = 0  # of the rendered text
     gaps: list[int] = []  # what the last believed rendering had to do without

@@ -19,7 +19,15 @@ _NO_NETWORK = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
 )
-_FRUGAL = ("--disable-gpu", "--js-flags=--max-old-space-size=1024")
+_FEATURES_OFF = (
+    # Each context would draw an address bar and start a spare process: a third of a page's cost.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,InitialWebUI,PreloadTopChromeWebUI,"
+    "SpareRendererForSitePerProcess,"
+    # This list replaces Playwright's own, so it repeats what matters there.
+    "MediaRouter,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,DestroyProfileOnBrowserClose,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,OptimizationHints,NetworkTimeServiceQuerying,AimEnabled,LensOverlay"
+)
+_FRUGAL = ("--disable-gpu", "--js-flags=--max-old-space-size=1024", f"--disable-features={_FEATURES_OFF}")
 
 
 def find_chromium(setting: str) -> str:

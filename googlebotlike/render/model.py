@@ -33,8 +33,8 @@ class Withheld(Unavailable):
     """By our own rules or limits, so that asking again would not help."""
 
 
-class HostPaused(Exception):
-    """The page's own host is paused, so its rendering has to wait."""
+class TryLater(Exception):
+    """The page's own host is paused or has just failed, so its rendering has to wait."""
 
 
 class NotRendered(Exception):

@@ -10,7 +10,7 @@ from googlebotlike.errors import UserError
 from googlebotlike.exceptions import GivenUp
 from googlebotlike.policy import soft404
 from googlebotlike.policy.soft404 import Answer, Probes
-from googlebotlike.render.model import HostPaused, Rendering
+from googlebotlike.render.model import Rendering, TryLater
 from googlebotlike.render.renderer import Renderer
 from googlebotlike.store.records import PROBES
 from googlebotlike.urls import origin_of
@@ -51,8 +51,8 @@ class RenderedProbes:
         except UserError:
             raise
         except Exception as error:
-            if isinstance(error, GivenUp | HostPaused) or session.stopping:
-                raise HostPaused from None
+            if isinstance(error, GivenUp | TryLater) or session.stopping:
+                raise TryLater from None
         return await session.store.revise(
             PROBES, key, Probes, lambda known, now: soft404.learn(known, url, answer, now)
         )

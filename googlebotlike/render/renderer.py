@@ -11,7 +11,7 @@ from googlebotlike.crawl.session import Session
 from googlebotlike.errors import UserError
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.render.browser import Chromium
-from googlebotlike.render.model import HostPaused, NotRendered, Rendering, Reply, Snapshot, headers_of
+from googlebotlike.render.model import NotRendered, Rendering, Reply, Snapshot, TryLater, headers_of
 from googlebotlike.render.resources import PageSupplier, Resources
 from googlebotlike.render.tab import Tab
 from googlebotlike.urls import locate
@@ -37,7 +37,7 @@ class Renderer:
         }
 
     async def render(self, served: Response) -> Rendering:
-        """Raises NotRendered or HostPaused."""
+        """Raises NotRendered or TryLater."""
         # A browser that dies takes other pages with it, and they are not to blame.
         snapshot = await self._try(served) or await self._try(served)
         if snapshot is None:
@@ -63,7 +63,7 @@ class Renderer:
         try:
             context = await asyncio.wait_for(browser.new_context(**self._options), BROWSER_PATIENCE)
             return await tab.render(context)
-        except (HostPaused, UserError):
+        except (TryLater, UserError):
             raise
         except Exception as error:  # Playwright raises a plain one if its driver dies
             if context is None or not await self._answers(browser, context):

@@ -15,7 +15,7 @@ from googlebotlike.crawl.meta import FROM_PUBLIC, MAX_BYTES, SIDE, TRUNCATED
 from googlebotlike.crawl.session import Session
 from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp, PrivateAddress
-from googlebotlike.render.model import Ask, HostPaused, Reply, Unavailable, Withheld, headers_of
+from googlebotlike.render.model import Ask, Reply, TryLater, Unavailable, Withheld, headers_of
 from googlebotlike.site.redirects import MAX_HOPS
 from googlebotlike.urls import BadUrl, Target, locate, origin_of
 
@@ -128,7 +128,7 @@ class Resources:
             raise Withheld(error) from None
         except Exception as error:
             if isinstance(error, GivenUp) and host == page.host:
-                raise HostPaused from None
+                raise TryLater from None
             raise Unavailable(describe(error)) from None
 
     def _check_pause(self, host: str) -> None:

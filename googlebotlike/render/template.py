@@ -23,7 +23,9 @@ def template_of(url: str, html: str, text_length: int, missing: bool) -> int:
     for node in tree.css(_CONTAINERS):
         if _is_vacant(node) and (attributes := node.attributes):
             name = attributes.get("id") or attributes.get("class") or " ".join(attributes)
-            traits.add(f"{node.tag} {_SERIAL.sub('', name[:100])}")
+            # A bare span is mostly a link's target, with a name that no other page has.
+            is_anchor = node.tag == "span" and len(attributes) == 1 and not node.first_child
+            traits.add("anchor" if is_anchor else f"{node.tag} {_SERIAL.sub('', name[:100])}")
     traits.update(node.tag for node in tree.css(":empty") if node.tag and "-" in node.tag)  # custom elements
     folders = url.partition("?")[0].rstrip("/").split("/")[3:-1]
     folder = _SERIAL.sub("", folders[0]) if folders else ""

@@ -15,7 +15,7 @@ from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.policy import rendering as policy
 from googlebotlike.render.backlog import Backlog
 from googlebotlike.render.held import Held
-from googlebotlike.render.model import HostPaused, NotRendered, Rendering
+from googlebotlike.render.model import NotRendered, Rendering, TryLater
 from googlebotlike.render.probes import RenderedProbes
 from googlebotlike.render.renderer import Renderer
 from googlebotlike.render.visits import LET_OFF, FirstHalf, Outcome, SecondHalf
@@ -125,7 +125,7 @@ class Wave:
             return Outcome(held, served, analysis, LET_OFF)
         try:
             return await self._render(entry, held, served, analysis)
-        except HostPaused:
+        except TryLater:
             if self._session.stopping or not self.backlog.holds(job):
                 return None
             if scripted.postponed < MAX_POSTPONEMENTS:
@@ -149,9 +149,12 @@ class Wave:
         as_before = page.state == "indexed" and after.digest == page.digest and scripted.served_digest
         blank = analysis.shell and not added
         if not (lasting or as_before) and (
-            gap := policy.doubt(scripted, rendering.gaps, len(after.text), blank)
+            missed := policy.doubt(scripted, rendering.gaps, len(after.text), blank)
         ):
-            raise NotRendered(f"it could not load {gap}")
+            # One hiccup should not get a page delivered empty.
+            if not scripted.postponed and any(gap.outage for gap in rendering.gaps):
+                raise TryLater
+            raise NotRendered(f"it could not load {missed}")
 
         effect = f"changed its {', '.join(added)}" if added else "added nothing"
         lacking = f" It did without {rendering.gaps[0].description}." if rendering.gaps else ""

@@ -99,6 +99,7 @@ def test_an_app_is_judged_by_what_its_scripts_make_of_it(serve, work):
     mixed = f'<div id="root"><a href="/before">early</a></div>{SHELL.partition("</div>")[2]}'
     viewport = '<meta name="viewport" content="width=device-width">'
     site = app(serve, views, {"/mixed": mixed, "/before": page("Before"), "/late": viewport + SHELL})
+    site.before = lambda hit: 503 if hit.path == "/api/mixed" and site.paths.count(hit.path) == 1 else None
     run = work.crawl(site.url, render="auto")
 
     rows, items = work.urls(), by_path(run.items)
@@ -111,6 +112,7 @@ def test_an_app_is_judged_by_what_its_scripts_make_of_it(serve, work):
     }
     assert [item["event"] for item in run.items] == ["new"] * 5
     assert prose("Home") in items["/"]["text"] and items["/"]["title"] == "Home"
+    assert prose("Mixed") in items["/mixed"]["text"]
     assert "café in the shade, 412" in items["/late"]["text"]
     assert rows["/moved"]["target"] == site.url + "target" and "made-up URL" in rows["/nothing"]["reason"]
     fetched = Counter(site.paths)
@@ -194,6 +196,29 @@ def test_a_public_page_cannot_use_the_browser_to_reach_a_private_address(serve, 
     assert run.items[0]["title"] == "Home" and "/hop" in site.paths and not private.log
 
 
+def test_a_page_has_limits_but_our_own_pacing_is_not_held_against_it(serve, work):
+    slow = serve({"/robots.txt": "User-agent: *\nCrawl-delay: 3"}, default=script("document.title += '+'"))
+    paced = "".join(f'<script src="{slow.url}{number}.js"></script>' for number in range(4))
+    greedy = "<script>for (let n = 0; n < 50; n++) fetch('/data?' + n)</script>"
+    heavy = "<script>(async () => { for (const n of '123') await fetch('/heavy?' + n) })()</script>"
+    site = serve(
+        {
+            "/": page("Home", "/greedy", "/big", head=paced),
+            "/greedy": page("Greedy", head=greedy),
+            "/big": page("Big", head=heavy),
+            "/data": "{}",
+            "/heavy": " " * 600_000,
+        }
+    )
+    patch(
+        work,
+        "from googlebotlike.render import tab\ntab.TIME_LIMIT, tab.MAX_REQUESTS, tab.MAX_BYTES = 10, 9, 2**20",
+    )
+    items = by_path(work.crawl(site.url, render="always").items)
+    assert {item["title"] for item in items.values()} == {"Home++++", "Greedy", "Big"}
+    assert Counter(path.partition("?")[0] for path in site.paths if "?" in path) == {"/data": 9, "/heavy": 2}
+
+
 def test_revisits_see_changes_behind_an_unchanged_shell_and_survive_failures(serve, work):
     paths = ("/edited", "/outage", "/hang", "/deleted")
     site = app(serve, {"/": view("Home", *paths)} | {path: view(path) for path in paths})
@@ -247,12 +272,12 @@ def test_no_page_is_lost_or_fetched_again_whatever_dies(serve, work):
     held = []
 
     def hold_scripts(hit):
-        if hit.path.endswith(".js"):
+        if hit.path.endswith(".js") and set(paths) <= set(site.paths):
             held.append(hit)
             wait_for(lambda: hit not in held)
 
     def wait_for_browser(run):
-        wait_for(lambda: held and set(paths) <= set(site.paths))
+        wait_for(lambda: held)
         return browser_of(run)
 
     site.before = hold_scripts
@@ -260,9 +285,6 @@ def test_no_page_is_lost_or_fetched_again_whatever_dies(serve, work):
     for ending in (signal.SIGINT, signal.SIGKILL):
         run = work.start(site.url, render="auto")
         browser = wait_for_browser(run)
-        wait_for(
-            lambda: all(row["state"] == "indexed" for row in work.export("--all") if row["url"] == site.url)
-        )
         run.popen.send_signal(ending)
         run.wait(0 if ending == signal.SIGINT else -ending, timeout=30)
         assert browser
@@ -273,8 +295,10 @@ def test_no_page_is_lost_or_fetched_again_whatever_dies(serve, work):
     os.kill(wait_for_browser(run)[0], signal.SIGKILL)
     site.before = lambda hit: None
     held.clear()
-    items = by_path(run.wait().items)
-    assert all(prose(path) in items[path]["text"] for path in paths) and len(run.items) == len(items)
+    run.wait()
+    items = [item for process in work.processes for item in process.items]
+    assert set(by_path(items)) == {"/", *paths}
+    assert all(item["event"] == "new" and prose(item["title"]) in item["text"] for item in items)
     assert {site.pages[path] for path in paths} == {1}
 
 
