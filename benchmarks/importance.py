@@ -16,7 +16,7 @@ class Stock(scrapy.Spider):
     name = "stock"
 
     async def start(self):
-        self.links = LinkExtractor(allow=f"^{self.url}")
+        self.links = LinkExtractor(allow_domains=[self.url.split("/")[2]])
         yield scrapy.Request(self.url)
 
     def parse(self, response):

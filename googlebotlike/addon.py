@@ -1,5 +1,6 @@
 """The one line that a project adds: ADDONS = {"googlebotlike.Addon": 0}."""
 
+import logging
 import re
 from contextlib import suppress
 from typing import Any, Self
@@ -11,7 +12,7 @@ from scrapy.utils.misc import load_object
 from googlebotlike.config import read_config
 from googlebotlike.crawl.feeds import local_path
 from googlebotlike.crawl.session import SCHEDULER
-from googlebotlike.errors import UserError
+from googlebotlike.errors import UserError, without_traceback
 
 MIDDLEWARES = "googlebotlike.middlewares"
 EXTENSIONS = (
@@ -31,6 +32,10 @@ class Addon:
 
     def __init__(self, crawler: Crawler) -> None:
         self._spider = crawler.spider or crawler.spidercls
+
+    @classmethod
+    def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
+        logging.getLogger("asyncio").addFilter(without_traceback)
 
     def update_settings(self, settings: Settings) -> None:
         if settings["SCHEDULER"] == REDIS_SCHEDULER:
@@ -90,6 +95,11 @@ def _install_middlewares(settings: Settings) -> None:
         if load_object(f"{MIDDLEWARES}.{name}") not in listed:
             middlewares.set(f"{MIDDLEWARES}.{name}", position, "addon")
     middlewares.set(STOCK_ROBOTS, None, "cmdline")
+    if settings["SPIDER_MIDDLEWARES"].get("scrapy.spidermiddlewares.depth.DepthMiddleware", 0) is not None:
+        # Nearest the spider, ahead of the middlewares that it saves the work of.
+        settings["SPIDER_MIDDLEWARES"].setdefault(
+            f"{MIDDLEWARES}.known_links.KnownLinksMiddleware", 1001, "addon"
+        )
 
 
 def _append_to_feeds(settings: Settings) -> None:

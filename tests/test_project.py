@@ -206,7 +206,9 @@ def test_incremental_requests_return_to_their_callbacks_when_due(serve, work):
     site = serve(flat_site(3))
     work.project(FOLLOWER)
     assert len(follow(work, site, incremental=1, crawler="slow").wait().items) == 4
-    assert not follow(work, site, incremental=1, crawler="slow").wait().items
+    assert len(follow(work, site, crawler="slow").wait().items) == 4
+    assert not follow(work, site, incremental=1, crawler="slow").wait().items, "a whole pass clears nothing"
+    assert len(follow(work, site, crawler="fast").wait().items) == 4
     for _ in range(2):
         assert len(follow(work, site, incremental=1, crawler="fast", tiers=0.1).wait().items) == 4
     assert {row["tier"] for row in work.export("--all", "--crawler", "fast")} == {0.1}

@@ -1,6 +1,7 @@
 """Chooses the command, and turns faults into messages and exit codes."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -39,6 +40,8 @@ def main(argv: list[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # crawled text may not fit the locale
     try:
         code: int = args.run(args)
         sys.stdout.flush()

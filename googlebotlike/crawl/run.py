@@ -1,5 +1,6 @@
 """Which frontier a run works on, and what it keeps of earlier runs."""
 
+import math
 import re
 import secrets
 from collections.abc import Callable, Iterable
@@ -13,8 +14,11 @@ from googlebotlike.config import PREFIX, Config
 from googlebotlike.crawl.scrapy_internals import spider_arguments
 from googlebotlike.errors import UserError
 from googlebotlike.store.base import Batch, Store, Want
-from googlebotlike.store.records import Lane, Spaces
+from googlebotlike.store.records import RUN_SETTINGS, Lane, Spaces
 from googlebotlike.urls import digest
+
+PASSES = "passes"  # a record space; for each crawler that holds just one pass, when that may be forgotten
+PASS_KEPT = 7 * 86400
 
 
 class Run:
@@ -50,19 +54,33 @@ class Run:
         return name
 
     def score(self, url: str, referrer: str) -> float:
-        return float(self._scorer(url, referrer)) if self._scorer else 0.0
+        score = float(self._scorer(url, referrer)) if self._scorer else 0.0
+        if not math.isfinite(score):
+            raise UserError(f"{PREFIX}SCORER gave {score} for {url}; it must give a finite number.")
+        return score
 
     def join(self, store: Store, status: str) -> tuple[str, bool]:
-        """Returns the worker's id, and whether it is alone. A queue of one run's own gets a free name."""
+        """Returns the worker's id, and whether it is alone."""
+        one_pass = not (self._keeps_pages or self._keeps_seen)
         for copy in count(2):
+            was_pass = bool(store.get(PASSES, [self.name]))
+            is_lasting = not was_pass and bool(store.get(Spaces(self.name).notes, [RUN_SETTINGS]))
             worker, others = store.join(self.name, status)
-            if self.resumable or not others:
+            # A single pass must not clear a lasting frontier, nor share a queue unless it was asked to.
+            if not (one_pass and (is_lasting or (others and not self.resumable))):
                 break
             store.leave(self.name, worker)
             self.name = f"{self.given_name}+{copy}"
-        one_pass = not (others or self._keeps_pages or self._keeps_seen)
-        if one_pass and not (self.resumable and self._unfinished(store)):
+        if (
+            not others
+            and (one_pass or was_pass)
+            and not (one_pass and self.resumable and self._unfinished(store))
+        ):
             self._start_afresh(store)
+        expires = b"inf" if self.resumable else b"%d" % (store.now() + PASS_KEPT)
+        store.commit(self.name, None, Batch(records={(PASSES, self.name): expires if one_pass else None}))
+        if not self.resumable:
+            _forget_old_passes(store)
         return worker, not others
 
     def _unfinished(self, store: Store) -> bool:
@@ -75,6 +93,17 @@ class Run:
         budgets = list(store.scan(space)) if self._config.daily_budget else []
         store.forget(self.name)
         store.commit(self.name, None, Batch(records={(space, host): state for host, state in budgets}))
+
+
+def _forget_old_passes(store: Store) -> None:
+    """Each set of spider arguments leaves its last pass, for `export` and `report`. They must not pile up."""
+    now = store.now()
+    for name in [name for name, expires in store.scan(PASSES) if float(expires) < now]:
+        worker, others = store.join(name, "")
+        store.leave(name, worker)
+        if not others:
+            store.commit(name, None, Batch(records={(PASSES, name): None}))
+            store.forget(name)
 
 
 def requeue(store: Store, crawler: str, hosts: Iterable[str], lane: Lane) -> None:

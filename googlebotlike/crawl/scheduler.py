@@ -3,8 +3,7 @@
 import asyncio
 import gc
 import logging
-import time
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Self
 
 import msgspec
@@ -25,15 +24,13 @@ from googlebotlike.crawl.requests import ProjectRequests
 from googlebotlike.crawl.run import Run
 from googlebotlike.crawl.scrapy_internals import EngineHooks
 from googlebotlike.crawl.session import Session
+from googlebotlike.crawl.watch import Watch
 from googlebotlike.errors import UserError
 from googlebotlike.site.crawl import SiteCrawl
 from googlebotlike.site.plan import Plan
-from googlebotlike.store.records import RUN_SETTINGS, Entry, Lane, split_name
+from googlebotlike.store.records import RUN_SETTINGS, Entry, Lane
 
 logger = logging.getLogger("googlebotlike")
-
-TICK = 0.25
-GRACE = 3.0  # for downloads under way when the crawl is told to stop
 
 
 class Scheduler:
@@ -52,11 +49,7 @@ class Scheduler:
         self._feeds = Feeds(crawler, session.fail)
         self._feeds.check(refuse_spoiling=self._plan is not None)
         self.site: SiteCrawl | None = None
-        self._over = False
-        self._idle = asyncio.Event()
         self._chores: list[asyncio.Task[None]] = []
-        self._replay: asyncio.Task[None] | None = None
-        self._replay_wanted = True
 
     def open(self, spider: Spider) -> Deferred[None]:
         return deferred_from_coro(self._open())
@@ -72,9 +65,9 @@ class Scheduler:
         self.delivery = Delivery(session, frontier, self._feeds)
         self.requests = ProjectRequests(session, run, frontier, self.delivery, self.dispatcher.line_up)
         self.ending = Ending(session, frontier, self.dispatcher)
-        self._in_scope = plan.scope.has_host if plan else lambda host: True
-        self.crew = Crew(session, frontier, scope, self._in_scope)
-        self.crew.on_departure = lambda: setattr(self, "_replay_wanted", True)
+        self.in_scope: Callable[[str], bool] = plan.scope.has_host if plan else lambda host: True
+        self.crew = Crew(session, frontier, scope, self.in_scope)
+        self._watch = Watch(session, self, self._engine)
         session.scheduler = self
         settings = session.run_settings(own_requests=not plan or plan.replays_by_fetching)
         frontier.batch.records[frontier.spaces.notes, RUN_SETTINGS] = msgspec.json.encode(settings)
@@ -84,7 +77,7 @@ class Scheduler:
         if self.requests.own_filter:
             await ensure_awaitable(self.requests.own_filter.open())
         await self.crew.survey(busy=True)
-        chores = (frontier.keep_exchanging(), self.delivery.keep_confirming(), self._keep_watch())
+        chores = (frontier.keep_exchanging(), self.delivery.keep_confirming(), self._watch.keep())
         self._chores = [session.spawn(chore) for chore in chores]
         if plan:
             # Start-up's objects stay for good, and a crawl makes few cycles, so collect less and later.
@@ -102,7 +95,7 @@ class Scheduler:
             return True
         if parent and not parent.answered:
             self.requests.note_replaced(parent, request)
-        self._over = False
+        self._watch.over = False
         return self.requests.enqueue(request, parent)
 
     def _continues(self, job: Job, request: Request) -> bool:
@@ -123,9 +116,9 @@ class Scheduler:
         return request
 
     def has_pending_requests(self) -> bool:
-        if not self._over:
-            self._idle.set()
-        return not self._over
+        if not self._watch.over:
+            self._watch.idle.set()
+        return not self._watch.over
 
     @property
     def backlog(self) -> int:
@@ -170,76 +163,6 @@ class Scheduler:
             job.recorded = True
             self.requests.finish(job)
 
-    async def _keep_watch(self) -> None:
-        session, surveyed_at, grace_ends = self._session, 0.0, None
-        while True:
-            started = time.monotonic()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(TICK):
-                    await self._idle.wait()
-            self._idle.clear()
-            now = time.monotonic()
-            session.loop_lag = max(now - started - TICK, 0.7 * session.loop_lag)
-            if session.stopping:
-                # A project's spider that closes itself gets its last downloads, as in plain Scrapy.
-                grace_ends = grace_ends or now + GRACE
-                overdue = now > grace_ends and (self.site or not self._crawler.crawling)
-                if (overdue or self._engine.dropping_downloads) and not session.gate.shut:
-                    session.drop_downloads("shutdown")
-                continue
-            busy = self.ending.is_busy()
-            if not busy and not self.frontier.settled:
-                await self.frontier.sync()
-                busy = self.ending.is_busy()
-            if now - surveyed_at >= TICK or not (busy or self._over):
-                await self._look_around(busy)
-                # A survey of very many hosts is made less often.
-                surveyed_at = now + min(5.0, 10 * (time.monotonic() - now))
-
-    async def _look_around(self, busy: bool) -> None:
-        frontier = self.frontier
-        self.dispatcher.end_delays()
-        if self.site and len(self.crew.workers) > 1:
-            await self.site.learn_seed_redirects()
-        await self.crew.survey(busy or bool(self.site and self.site.is_working))
-        # A RedisSpider reads its list when the spider is idle, which it is not while it waits for others.
-        read_list = getattr(self._crawler.spider, "schedule_next_requests", None)
-        if read_list and (self._session.config.continuous or self.crew.work_elsewhere) and not busy:
-            read_list()
-        for queue in frontier.queues.values():
-            if queue.state:
-                frontier.review(queue)
-        if self._replay_wanted and not self._replay and self._crawler.engine.running:
-            self._replay_wanted = False
-            self._replay = self._session.spawn(self._replay_orphans())
-        working = self._replay or self._replay_wanted or (self.site and self.site.is_working)
-        if working or self.crew.work_elsewhere or self._session.config.continuous or self.ending.is_busy():
-            self._over = False
-            await asyncio.sleep(0.01 if working else TICK if not busy else 0)
-        elif frontier.batch.offers or frontier.batch.moves or frontier.batch.puts or frontier.unleased:
-            self._over = False
-            self._idle.set()
-        elif self.ending.left and not self.run.resumable and self.ending.reason != "gave_up":
-            self.ending.give_up()
-        else:
-            self._over = True
-            self._engine.wake()
-
-    async def _replay_orphans(self) -> None:
-        """Deliver again what a worker that ended had not got safely into its feeds."""
-        names = await self.delivery.orphans(self.crew.workers, self._in_scope)
-        for start in range(0, len(names), 200):
-            found = await self.frontier.find([split_name(name) for name in names[start : start + 200]])
-            for entry in found.values():
-                self._session.count("replayed")
-                if entry.page.request is not None and not self.frontier.job_for((entry.host, entry.key)):
-                    self.frontier.put(entry, Lane.DISCOVERY, -entry.priority)
-                    self.frontier.batch.records[self.frontier.spaces.undelivered, entry.name] = None
-            if self.site:
-                await self.site.replay([entry for entry in found.values() if entry.page.request is None])
-        self._replay = None
-        self._idle.set()
-
     def _give_finish_reason(self) -> None:
         if self.ending.reason != "finished":
             raise CloseSpider("hosts_paused" if self.ending.reason == "gave_up" else self.ending.reason)
@@ -251,7 +174,7 @@ class Scheduler:
         if not self._chores:
             return
         async with self.frontier.lock:
-            for task in (*self._chores, *filter(None, [self._replay])):
+            for task in self._chores:
                 task.cancel()
         self.dispatcher.close()
         if self.site:

@@ -11,6 +11,7 @@ class Block(Struct):
     until: float
     reason: str
     confirmed: bool = False
+    well: int = 0  # pages that have answered as before since it was last seen
 
 
 def keep_witness(witnesses: dict[int, str], key: int, url: str) -> None:

@@ -12,7 +12,7 @@ from googlebotlike.crawl.meta import MAX_BYTES
 from googlebotlike.crawl.queues import HostQueue, Job
 from googlebotlike.crawl.session import Session
 from googlebotlike.page.model import Analysis
-from googlebotlike.policy.blocks import after_block_seen, is_block
+from googlebotlike.policy.blocks import after_block_seen, is_block, keep_witness
 from googlebotlike.policy.pace import Result, result_of
 from googlebotlike.urls import digest
 
@@ -42,15 +42,14 @@ class BlockWatch:
         for suspected, trial in self._trials.get(host, {}).items():
             if suspected != likeness:
                 trial.well.add(job.entry.key)
-        state = self._frontier.queue(host).state
-        if (
-            state
-            and state.block
-            and likeness is None
-            and not state.block.confirmed
-            and job.entry.key in state.witnesses
-        ):
-            self._lift(self._frontier.queue(host))
+        queue = self._frontier.queue(host)
+        if queue.state and likeness is None:
+            keep_witness(queue.state.witnesses, job.entry.key, job.entry.page.url)
+            if (block := queue.state.block) and host not in self._trials:
+                block.well += 1
+                # A firewall may let the odd page through.
+                if block.well >= min(3, len(queue.state.witnesses)):
+                    self._lift(queue)
 
     async def blocks_us(self, job: Job, request: Request, likeness: int, reason: str) -> bool:
         """For an indexed page that now refuses us, or has become something else altogether."""

@@ -39,7 +39,7 @@ _IDLE_FOR_VISITS = (
 class BriefLogFormatter(LogFormatter):
     """Scrapy builds two debug messages for each page, whatever the log level."""
 
-    def crawled(self, *arguments: Any) -> Any:  # type: ignore[override]
+    def crawled(self, *arguments: Any) -> Any:
         return None
 
     scraped = crawled  # type: ignore[assignment]
