@@ -10,7 +10,6 @@ import json
 import os
 import random
 import re
-import resource
 import shutil
 import subprocess
 import sys
@@ -43,29 +42,23 @@ class Result(NamedTuple):
     states: Counter[str]
     rendered: int
     seconds: float
-    cpu: float
 
     def __str__(self) -> str:
         states = ", ".join(f"{count} {state}" for state, count in self.states.most_common())
-        return f"{self.seconds:6.1f} s, {self.cpu:6.1f} s of CPU, {self.rendered:4} rendered; {states}"
-
-
-def children_cpu() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        return f"{self.seconds:6.1f} s, {self.rendered:4} rendered; {states}"
 
 
 def crawl(site: Site, mode: str) -> Result:
     with tempfile.TemporaryDirectory() as folder, closing(Workplace(Path(folder))) as work:
-        started, cpu = time.monotonic(), children_cpu()
+        started = time.monotonic()
         run = work.start(site.url, "-L", "INFO", render=mode).wait(timeout=3600)
-        seconds, cpu = time.monotonic() - started, children_cpu() - cpu
+        seconds = time.monotonic() - started
         rendered = re.search(r"'googlebotlike/render/pages': (\d+)", run.log)
         return Result(
             {path: item["text"] for path, item in by_path(work.export()).items()},
             Counter(row["state"] for path, row in work.urls().items() if path != "/sitemap.xml"),
             int(rendered[1]) if rendered else 0,
             seconds,
-            cpu,
         )
 
 

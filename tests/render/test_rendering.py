@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import sys
+import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -225,10 +226,13 @@ def test_revisits_see_changes_behind_an_unchanged_shell_and_survive_failures(ser
     patch(work, "from googlebotlike.render import tab\ntab.TIME_LIMIT, tab.LAST_CHANCE = 10, 1")
     assert len(work.crawl(site.url, render="auto").items) == 5
 
+    # A blocking request freezes the page as an endless loop would, and burns no CPU.
+    mute = serve({"/never": lambda hit: time.sleep(17) or 404})
+    freeze = f"const ask = new XMLHttpRequest(); ask.open('GET', '{mute.url}never', false); ask.send()"
     site.routes |= {
         "/api/edited": view("/edited", text=prose("/edited") + " " + prose("more")),
         "/api/outage": 500,
-        "/api/hang": view("Hang", code="for (;;);"),
+        "/api/hang": view("Hang", code=freeze),
         "/api/deleted": 404,
     }
     assert work.crawl(site.url, render="auto", incremental=0).events == {
