@@ -15,7 +15,7 @@ from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.revisits import plan_retry
 from googlebotlike.crawl.run import Run, requeue
 from googlebotlike.crawl.session import Session
-from googlebotlike.errors import StoreError, UserError
+from googlebotlike.errors import UserError, UserError
 from googlebotlike.inputs import sitemaps
 from googlebotlike.policy import parameters, traps
 from googlebotlike.site.blocks import BlockWatch
@@ -248,6 +248,9 @@ class SiteCrawl:
         self, job: Job, request: Request, outcome: Response | BaseException
     ) -> list[dict[str, Any]]:
         """The events that follow from an answer, or from the lack of one."""
+        if self.frontier.job_for((job.entry.host, job.entry.key)) is not job:
+            job.recorded = True  # its lease was lost, so the page is another worker's now
+            return []
         response = outcome if isinstance(outcome, Response) else None
         visit = (
             self._wave.visit(job, request, response) if self._wave else Visit(self, job, request, response)
@@ -255,7 +258,7 @@ class SiteCrawl:
         self.discovery.mark_fetched(job.entry.key)
         try:
             await (visit.answered(outcome) if isinstance(outcome, Response) else visit.failed(outcome))
-        except StoreError as error:
+        except UserError as error:
             self.session.fail(error)
         if (
             self.follows_links
