@@ -15,7 +15,7 @@ from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.revisits import plan_retry
 from googlebotlike.crawl.run import Run, requeue
 from googlebotlike.crawl.session import Session
-from googlebotlike.errors import UserError, UserError
+from googlebotlike.errors import UserError
 from googlebotlike.inputs import sitemaps
 from googlebotlike.policy import parameters, traps
 from googlebotlike.site.blocks import BlockWatch
