@@ -27,3 +27,8 @@ def work(tmp_path):
     workplace = Workplace(tmp_path)
     yield workplace
     workplace.close()
+
+
+def pytest_make_parametrize_id(val, argname):
+    # Gzipped bytes hold the time, and all workers must name a test alike.
+    return argname if isinstance(val, bytes) else None

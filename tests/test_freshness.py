@@ -152,7 +152,9 @@ def test_a_budget_goes_to_what_matters_and_the_rest_is_below_the_threshold(serve
         "def score(url, referrer):\n    return 99 * url.endswith('legal17')\n"
     )
     work.env["PYTHONPATH"] = str(work.folder)
-    assert set(work.crawl(site.url, daily_budget=2, crawler="scored", scorer="scorer.score").events) == {
+    assert set(
+        work.crawl(site.url, daily_budget=2, cache_ttl=0, crawler="scored", scorer="scorer.score").events
+    ) == {
         "/",
         "/legal17",
     }
