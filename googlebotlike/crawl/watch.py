@@ -65,7 +65,7 @@ class Watch:
     async def _survey(self, busy: bool) -> None:
         session, site = self._session, self._scheduler.site
         if site and len(self._crew.workers) > 1:
-            await site.learn_seed_redirects()
+            await site.hear_from_others()
         await self._crew.survey(busy or bool(site and site.is_working))
         # A RedisSpider reads its list when the spider is idle, which it is not while it waits for others.
         read_list = getattr(session.crawler.spider, "schedule_next_requests", None)

@@ -16,7 +16,7 @@ from googlebotlike.page.directives import (
 from googlebotlike.page.document import Document
 from googlebotlike.page.links import weigh_links
 from googlebotlike.page.model import Analysis
-from googlebotlike.page.sketch import sketch_of
+from googlebotlike.page.sketch import bands, sketch_of
 from googlebotlike.urls import digest, locate
 
 MAX_TITLE_LENGTH = 1000
@@ -54,6 +54,7 @@ def analyse(
         page.links = []
     page.digest = digest(f"{page.title}\0{page.text}".encode(errors="replace"))
     page.sketch = sketch_of(page.text)
+    page.bands = bands(page.sketch)
     return page
 
 

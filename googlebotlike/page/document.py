@@ -9,59 +9,14 @@ from googlebotlike.page.labels import BY_TAG, Part, part_of
 from googlebotlike.page.limits import check_complexity
 
 BLOCKS = frozenset(
-    {
-        *(
-            "p",
-            "div",
-            "li",
-            "td",
-            "th",
-            "dt",
-            "dd",
-            "br",
-            "h1",
-            "h2",
-            "h3",
-            "h4",
-            "h5",
-            "h6",
-            "pre",
-            "ul",
-            "ol",
-            "dl",
-        ),
-        *(
-            "table",
-            "caption",
-            "blockquote",
-            "section",
-            "article",
-            "main",
-            "header",
-            "footer",
-            "nav",
-            "aside",
-            "hr",
-        ),
-        *(
-            "figure",
-            "figcaption",
-            "address",
-            "form",
-            "fieldset",
-            "legend",
-            "details",
-            "summary",
-            "center",
-            "option",
-        ),
-        *("button", "dialog", "search", "textarea"),
-    }
+    """p div li td th dt dd br h1 h2 h3 h4 h5 h6 pre ul ol dl table caption blockquote section article main
+    header footer nav aside hr figure figcaption address form fieldset legend details summary center option
+    button dialog search textarea""".split()
 )
 # Most elements are inline markup, which is left in C. A span's class may name a counter or an ad.
 _WORTH_A_LOOK = ":not(span,a,code,em,b,i,tr),span:not(code *,pre *,dt *)"
 _UNLABELLED = frozenset(
-    {"html", "body", "article", "h1", "meta", "link", "script", "img", "input", "option", "path"}
+    {"html", "body", "article", "h1", "meta", "link", "script", "img", "input", "option", "path", "br"}
 )
 _SELF_CLOSED = re.compile(
     rb"<(script|title|textarea|style|iframe|a|div|span)((?:\s[^<>]*+)?)(?<=/)>|<(title|script)/>"
@@ -82,12 +37,10 @@ class Document:
         for node in self.tree.css(_WORTH_A_LOOK):
             tag = node.tag or ""
             elements[tag].append(node)
+            if tag in _UNLABELLED:
+                continue
             attributes = node.attributes
-            if (
-                (attributes or tag in BY_TAG)
-                and tag not in _UNLABELLED
-                and (part := part_of(tag, attributes))
-            ):
+            if (attributes or tag in BY_TAG) and (part := part_of(tag, attributes)):
                 self.labelled.append((node, part))
 
     def noscript(self) -> "Document | None":

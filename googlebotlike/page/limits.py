@@ -18,46 +18,15 @@ _SHALLOW = 200
 _TEXT_PER_TAG = 32  # this many characters cost as much as a tag to read again at each depth
 _LONG_STRETCH = 4 * MAX_ATTRIBUTES
 
-_VOID = {
-    "area",
-    "base",
-    "br",
-    "col",
-    "embed",
-    "hr",
-    "img",
-    "input",
-    "link",
-    "meta",
-    "param",
-    "source",
-    "track",
-    "wbr",
-}
+_VOID = set("area base br col embed hr img input link meta param source track wbr".split())
 _SHAPES = {"path", "polygon", "circle", "rect", "use", "ellipse", "stop"}  # of SVG, closed in place
 _SELF_ENDING = {"p", "li", "dd", "dt", "td", "th", "tr", "option", "a"}  # by the next of their kind
 _FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
 _CELLS = {"td", "th", "tr", "table"}
-_BLOCKS = _CELLS | {
-    *(
-        "p",
-        "li",
-        "dd",
-        "dt",
-        "div",
-        "ul",
-        "ol",
-        "dl",
-        "section",
-        "article",
-        "aside",
-        "nav",
-        "header",
-        "footer",
-    ),
-    *("main", "form", "blockquote", "pre", "center", "button", "select", "object", "figure", "fieldset"),
-    *("h1", "h2", "h3", "h4", "h5", "h6", "details", "address", "template", "svg", "math"),
-}
+_BLOCKS = _CELLS | set(
+    """p li dd dt div ul ol dl section article aside nav header footer main form blockquote pre center button
+    select object figure fieldset h1 h2 h3 h4 h5 h6 details address template svg math""".split()
+)
 _REST_OF_TAG = r"""(?: [^>=]++ | =\s*+"[^"]*+" | =\s*+'[^']*+' | = )*+"""
 _TOKEN = re.compile(
     rf"""< (?: !-- (?: -?> | .*? (?: --!?> | \Z ) )

@@ -36,7 +36,7 @@ _ANCHOR_LENGTH = 100
 def weigh_links(
     anchors: list[LexborNode], in_content: frozenset[int], url: str, base: str, topic: str
 ) -> tuple[list[Link], int]:
-    """The first MAX_LINKS distinct links that may be followed, and the number of bad ones."""
+    """The first MAX_LINKS distinct links that may be followed, and the number of bad or further ones."""
     directory = base[: base.partition("?")[0].rindex("/") + 1]
     topic_words = _anchor_appeal(topic[: 2 * _ANCHOR_LENGTH].lower())[1]
     own_key = locate(url).key
@@ -81,6 +81,7 @@ def weigh_links(
         elif len(links) < MAX_LINKS:
             links[key] = Link(target.url, target.host, key, weight)
         else:
+            bad += len(anchors) - number
             break
     total = sum([link.weight for link in links.values()])
     for link in links.values():

@@ -44,6 +44,7 @@ class Analysis(Struct, array_like=True):
     refresh: Refresh | None = None
     digest: int = 0  # of the exact title and text
     sketch: bytes = b""  # for estimating how much two texts overlap
+    bands: list[int] = []  # keys of which near-duplicates very likely share one
     media: int = 0  # images, videos, frames and the like in the main content
     shell: bool = False  # next to no content, and scripts that would supply it
 

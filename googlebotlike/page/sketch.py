@@ -48,7 +48,7 @@ def bands(sketch: bytes) -> list[int]:
     if not sketch:
         return []
     # A short text leaves bins empty, and those say nothing about it.
-    filled = [value for value in np.frombuffer(sketch, "<u2").tolist() if value != _EMPTY]
-    values = np.frombuffer(sketch, "<u2").reshape(_BANDS, -1).tolist()
-    rows = ([value for value in band if value != _EMPTY][:_BAND_ROWS] or filled for band in values)
-    return [digest(repr((number, row)).encode()) for number, row in enumerate(rows)]
+    values = np.frombuffer(sketch, "<u2")
+    rows = (row[row != _EMPTY][:_BAND_ROWS].tobytes() for row in values.reshape(_BANDS, -1))
+    filled = values[values != _EMPTY].tobytes()
+    return [digest(bytes([band]) + (row or filled)) for band, row in enumerate(rows)]

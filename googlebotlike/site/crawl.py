@@ -67,7 +67,9 @@ class SiteCrawl:
         session.pool.warm_up()
         if session.config.render != "off":
             await self._start_rendering()
-        await self.learn_seed_redirects()
+        await self._learn_seed_redirects()
+        if alone and not await session.store.run(lambda store: any(store.scan(frontier.spaces.content))):
+            self.duplicates.all_registered = set()
         await self._reconsider(whole_pass=alone and not session.config.incremental)
         for start in range(0, len(self.plan.seeds), 5000):
             await self._plant(self.plan.seeds[start : start + 5000])
@@ -123,7 +125,11 @@ class SiteCrawl:
                 else:
                     self.frontier.put(entry, Lane.DISCOVERY, -SEED_WEIGHT)
 
-    async def learn_seed_redirects(self) -> None:
+    async def hear_from_others(self) -> None:
+        self.duplicates.all_registered = None
+        await self._learn_seed_redirects()
+
+    async def _learn_seed_redirects(self) -> None:
         """Hosts that our seeds led to, in earlier runs or for other workers, are ours too."""
         found = await self.session.store.load(
             self.frontier.spaces.notes, SEED_REDIRECTS, dict[str, list[str]]

@@ -12,7 +12,7 @@ from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.session import Session
 from googlebotlike.page.change import same_content
 from googlebotlike.page.model import Analysis
-from googlebotlike.page.sketch import bands, overlap
+from googlebotlike.page.sketch import overlap
 from googlebotlike.policy.canonical import Candidate
 from googlebotlike.site.discovery import Discovery
 from googlebotlike.site.index import Index
@@ -22,6 +22,7 @@ from googlebotlike.urls import Target, hostname_of
 T = TypeVar("T")
 LIKELY_OVERLAP = 0.6
 HEIRS_KEPT = 3
+MAX_REGISTERED = 250_000
 CANONICAL_WAIT = 10.0
 
 
@@ -45,6 +46,8 @@ class Duplicates:
     def __init__(self, session: Session, frontier: Frontier, index: Index, discovery: Discovery) -> None:
         self._session, self._frontier, self._index, self._discovery = session, frontier, index, discovery
         self._spaces = frontier.spaces
+        # While this worker has made every fingerprint there is, most pages need no trip to the store.
+        self.all_registered: set[int] | None = None
         self._waiting: set[int] = set()  # the keys of pages that wait for their declared canonical
 
     async def twin_of(self, job: Job, analysis: Analysis, declared: Target | None) -> Entry | None:
@@ -58,7 +61,10 @@ class Duplicates:
                 await self._let_go_first(entry, declared)
             if twin := await self._confirm(f"{declared.host} {declared.key}", analysis):
                 return twin
-        found = await self._index.read(self._spaces.content, self._fingerprints(entry, analysis))
+        fingerprints = self._fingerprints(entry, analysis)
+        if self.all_registered is not None and self.all_registered.isdisjoint(map(hash, fingerprints)):
+            return None
+        found = await self._index.read(self._spaces.content, fingerprints)
         for value in dict.fromkeys(found.values()):
             holder = msgspec.msgpack.decode(value, type=_Holder)
             # Another port is another site, unless it is the same one over the other scheme.
@@ -120,7 +126,7 @@ class Duplicates:
     @staticmethod
     def _fingerprints(entry: Entry, analysis: Analysis) -> list[str]:
         site = hostname_of(entry.host).removeprefix("www.")
-        return [f"{site} {number:x}" for number in (analysis.digest, *bands(analysis.sketch))]
+        return [f"{site} {number:x}" for number in (analysis.digest, *analysis.bands)]
 
     def register(self, entry: Entry, analysis: Analysis) -> None:
         self.unregister(entry)
@@ -129,6 +135,10 @@ class Duplicates:
         )
         fingerprints = self._fingerprints(entry, analysis)
         entry.page.fingerprints = [fingerprint.rpartition(" ")[2] for fingerprint in fingerprints]
+        if self.all_registered is not None:
+            self.all_registered.update(map(hash, fingerprints))
+            if len(self.all_registered) > MAX_REGISTERED:
+                self.all_registered = None
         for fingerprint in fingerprints:
             self._index.write(self._spaces.content, fingerprint, holder)
 
