@@ -58,7 +58,9 @@ def crawled(command: Command, folder: Path, sites: Sites) -> Run:
     run = timed(command, folder)
     run.sent = sum(hit.size for hit in sites.log())
     with (folder / FEED).open("rb") as feed:
-        run.pages = {json.loads(line)["url"].partition("#")[0] for line in feed}
+        # Scrapy reads one link in SQLite's manual, a lone backslash, as "//". Browsers, and we, read "/".
+        urls = (json.loads(line)["url"].partition("#")[0] for line in feed)
+        run.pages = {url.removesuffix("/") if url.endswith("//") else url for url in urls}
     if command[0] == BIN / "googlebotlike":
         # Our feed leaves out duplicates, and on a second pass what has not changed.
         export = subprocess.check_output([command[0], "export", "--all"], cwd=folder)

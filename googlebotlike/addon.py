@@ -36,6 +36,7 @@ class Addon:
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
         logging.getLogger("asyncio").addFilter(without_traceback)
+        settings.set("DNS_TIMEOUT", 15, "addon")  # read once for the whole process
 
     def update_settings(self, settings: Settings) -> None:
         if settings["SCHEDULER"] == REDIS_SCHEDULER:
@@ -48,7 +49,6 @@ class Addon:
             "ROBOTSTXT_OBEY": True,
             "CONCURRENT_REQUESTS": _affordable_concurrency(),
             "DOWNLOAD_TIMEOUT": 60,
-            "DNS_TIMEOUT": 15,
             # The gate spaces requests by DOWNLOAD_DELAY. Jitter would hold them up again, in the downloader.
             "DOWNLOAD_DELAY_JITTER": 0,
             # Scrapy's 5 MB would let one large page stop all scheduling.

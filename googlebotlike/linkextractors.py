@@ -51,6 +51,18 @@ class LinkExtractor(lxmlhtml.LxmlLinkExtractor):
             links.append(Link(target, text, nofollow=rel_has_nofollow(element.get("rel"))))
         return links
 
+    def _link_allowed(self, link: Link, schemes: set[str]) -> bool:
+        if self.restrict_text or self.allow_res or self.deny_res or len(link.url) > LONGEST_REMEMBERED:
+            return super()._link_allowed(link, schemes)
+        # Without patterns, neither the text nor the fragment has a say.
+        verdicts = vars(self).setdefault("_verdicts", {})
+        key = (link.url.partition("#")[0], *schemes)
+        if key not in verdicts:
+            if len(verdicts) >= MAX_REMEMBERED:
+                verdicts.clear()
+            verdicts[key] = super()._link_allowed(link, schemes)
+        return bool(verdicts[key])
+
     def _attributes(self, root: Any) -> Iterator[tuple[Any, str]]:
         parser: Any = self.link_extractor
         tags = parser.scan_tag.args[0]

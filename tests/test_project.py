@@ -242,3 +242,53 @@ def test_the_middlewares_work_without_the_addon(serve, work):
     refused, served = (hit for hit in site.log if hit.path == "/busy")
     assert served.at - refused.ended >= 1
     assert not (work.folder / ".googlebotlike").exists()
+
+
+def test_requests_that_exist_only_in_memory_are_yielded_again_after_kill(serve, work):
+    site = serve(flat_site(30))
+    work.project("""
+        class Shop(scrapy.Spider):
+            name = "shop"
+
+            async def start(self):
+                yield scrapy.Request(self.url)
+
+            def parse(self, response):
+                yield from response.follow_all(css="a", callback=lambda page: {"url": page.url})
+    """)
+    arguments, resuming = ("shop", "-a", f"url={site.url}"), {"JOBDIR": "job"}
+    first = work.start_spider(*arguments, max_rate=10, start_rate=10, **resuming)
+    wait_for(lambda: len(site.pages) > 15)
+    first.kill()
+    assert len({item["url"] for item in first.items + work.spider(*arguments, **resuming).items}) == 30
+    assert not work.spider(*arguments, **resuming).items, "as in plain Scrapy, a finished job stays finished"
+
+
+def test_a_subclass_of_the_site_spider_through_a_proxy(serve, work):
+    routes = {
+        "/": page("Home", "/a"),
+        "/a": page("A", "/too-deep"),
+        "/api": (200, {"Content-Type": "application/json"}, "[7]"),
+    }
+    address = "127.0.48.1:81"  # only the proxy knows this site
+    proxy = serve({f"http://{address}{path}": reply for path, reply in routes.items()})
+    work.env |= {"http_proxy": proxy.origin, "no_proxy": ""}
+    work.project(f"""
+        from googlebotlike import spiders
+
+        class Prices(spiders.SiteSpider):
+            name = "prices"
+            start_urls = ["http://{address}/"]
+
+            def parse_page(self, response, item):
+                yield {{"heading": response.css("h1::text").get(), "event": item["event"]}}
+                yield response.follow("/api", self.price)
+
+            def price(self, response):
+                yield {{"price": response.json()[0]}}
+    """)
+    items = work.spider("prices", DEPTH_LIMIT=1).items
+    assert sorted(map(str, items)) == sorted(
+        map(str, [{"heading": "Home", "event": "new"}, {"heading": "A", "event": "new"}, {"price": 7}])
+    )
+    assert not any("too-deep" in path for path in proxy.paths)

@@ -127,7 +127,7 @@ class RobotsDesk:
             send(signals.host_condition, host=host, kind=kind, active=active, detail=detail)
 
         if before.failures or now.file.failures:
-            tell("robots_unreachable", now.file.failures > 0, f"{origin}: {now.reason}")
+            tell("robots_unreachable", now.file.failures > 0, f"{origin}: {now.file.fault or now.reason}")
         if now.rules and before.text is not None and before.text != now.file.text:
             home = f"{origin}/"
             if self._rules(before.text).allows(home) != now.rules.allows(home):

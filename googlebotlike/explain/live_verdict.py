@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from googlebotlike.explain.rules import directives_topic
-from googlebotlike.explain.topics import Topic, size
+from googlebotlike.explain.topics import Topic
 from googlebotlike.page.change import material_change
 from googlebotlike.page.model import Analysis
+from googlebotlike.report.figures import byte_size
 from googlebotlike.store.records import Document
 from googlebotlike.urls import locate
 from googlebotlike.wording import counted
@@ -32,7 +33,9 @@ def live_topic(outcome: Outcome, indexed: Document | None, was_rendered: bool) -
     page, hops = outcome.page, outcome.hops
     changed, comparison = _compare(outcome, indexed, was_rendered)
     sentences = [f"{outcome.state}: {outcome.reason}"]
-    sentences += [f"HTTP {hop.status}, {size(hop.size)}, {hop.milliseconds} ms: {hop.url}" for hop in hops]
+    sentences += [
+        f"HTTP {hop.status}, {byte_size(hop.size)}, {hop.milliseconds} ms: {hop.url}" for hop in hops
+    ]
     facts = {
         "state": outcome.state,
         "reason": outcome.reason,

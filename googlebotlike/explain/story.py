@@ -7,8 +7,9 @@ import msgspec
 from googlebotlike.explain.hosts import Hosts, host_topic
 from googlebotlike.explain.lookup import find_entry, known_look_alikes
 from googlebotlike.explain.rules import directives_topic, robots_topic
-from googlebotlike.explain.topics import Topic, size, when
+from googlebotlike.explain.topics import Topic, when
 from googlebotlike.policy.soft404 import Probe, Probes
+from googlebotlike.report.figures import byte_size
 from googlebotlike.store.base import Store
 from googlebotlike.store.listing import HostFacts, load, timestamp
 from googlebotlike.store.records import FIRST, PROBES, Document, Entry, Fetch, Lane, Page, Spaces, unpack
@@ -145,7 +146,7 @@ class Story:
 
     def _fetch(self, fetch: Fetch) -> str:
         answer = (
-            f"HTTP {fetch.status}, {size(fetch.size)}, {fetch.milliseconds} ms"
+            f"HTTP {fetch.status}, {byte_size(fetch.size)}, {fetch.milliseconds} ms"
             if fetch.status
             else "no answer"
         )
@@ -166,11 +167,11 @@ class Story:
             if page.through_redirect and document.event != "gone":
                 sentences.append(f"It came by a redirect, from {document.final_url}")
         if page.truncated:
-            sentences.append(f"Truncated: only the first {size(self.settings.max_bytes)} were read.")
+            sentences.append(f"Truncated: only the first {byte_size(self.settings.max_bytes)} were read.")
         elif page.state in ("indexed", "fetched"):
             sentences.append("It was read whole.")
         if page.size > GOOGLE_READS:
-            sentences.append(f"Google Search reads only the first {size(GOOGLE_READS)} of a page.")
+            sentences.append(f"Google Search reads only the first {byte_size(GOOGLE_READS)} of a page.")
         sentences.append(
             page.rendering or "Its HTML has next to no content: it needs rendering." * page.shell
         )
@@ -201,7 +202,7 @@ class Story:
         return Topic("Canonical", sentences, facts)
 
     def _devices(self) -> Topic:
-        if not (record := self._record(f"{self._crawler}/devices")):
+        if not (record := self._record(Spaces(self._crawler).devices)):
             return Topic("Devices", [], {"device_differences": None})
         differences = msgspec.json.decode(record)["differences"]
         sentences = differences or ["The mobile and desktop versions agree."]

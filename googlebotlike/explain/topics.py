@@ -43,10 +43,3 @@ def relative(moment: float, now: float) -> str:
 def when(moment: float, now: float) -> str:
     moment = min(max(moment, 0), LAST_DATE)  # pages and sitemaps can name any date
     return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S} UTC ({relative(moment, now)})"
-
-
-def size(count: int) -> str:
-    for unit, name in ((2**20, "MB"), (2**10, "KB")):
-        if count >= unit:
-            return f"{count / unit:,.1f}".removesuffix(".0") + f" {name}"
-    return f"{count} bytes"

@@ -14,13 +14,17 @@ from googlebotlike.page.directives import (
     parse_refresh,
 )
 from googlebotlike.page.document import Document
-from googlebotlike.page.links import weigh_links
+from googlebotlike.page.links import MAX_LINKS, weigh_links
 from googlebotlike.page.model import Analysis
 from googlebotlike.page.sketch import bands, sketch_of
 from googlebotlike.urls import digest, locate
 
 MAX_TITLE_LENGTH = 1000
 
+_TAGS_AT_ONCE = 100_000
+# Scripts, styles and comments are never split.
+_TAG = r"(?:<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)|<)[^<]*+"
+_PIECE = re.compile(rf"(?=.)[^<]*+(?>{_TAG}){{0,{_TAGS_AT_ONCE}}}", re.DOTALL | re.IGNORECASE)
 _SHELL_LENGTH = 300
 _WAITS_FOR_SCRIPTS = re.compile(
     r"javascript|\b(?:loading|please wait|cargando|carregando|chargement|caricamento|wird geladen|загрузка)\b"
@@ -47,7 +51,7 @@ def analyse(
     if media_type == "text/plain":
         page.text = "\n".join(filter(None, map(str.rstrip, source.replace("\0", "").splitlines())))
     else:
-        rules += _read_html(page, Document(source, xhtml=media_type.endswith("xml")), url)
+        rules += _read_in_pieces(page, source, url, xhtml=media_type.endswith("xml"))
     page.directives = directives_for(tokens, rules)
     page.googlebot_directives = directives_for(("googlebot",), rules)
     if page.directives.nofollow:
@@ -58,10 +62,35 @@ def analyse(
     return page
 
 
-def _read_html(page: Analysis, document: Document, url: str) -> list[Rule]:
-    """Fill in what the markup says, and return its robots rules."""
+def _read_in_pieces(page: Analysis, source: str, url: str, *, xhtml: bool) -> list[Rule]:
+    """A tree costs about 500 bytes a tag, so a page with very many is parsed a piece at a time."""
+    pieces = _PIECE.finditer(source) if source.count("<") > _TAGS_AT_ONCE else None
+    document = Document(next(pieces)[0] if pieces else source, xhtml=xhtml)
     bases = [node.attrs.sget("href") for node in document.elements["base"] if "href" in node.attrs]
     base = (bases and absolute(bases[0], url)) or url
+    rules = _read_html(page, document, url, base)
+    if not pieces:
+        return rules
+    del document
+    texts, links = [page.text], {link.key: link for link in page.links}
+    for piece in pieces:
+        more = Analysis()
+        rules += _read_html(more, Document(piece[0], xhtml=xhtml), url, base)
+        texts.append(more.text)
+        unseen = [link for link in more.links if link.key not in links]
+        kept = unseen[: MAX_LINKS - len(links)]
+        links |= {link.key: link for link in kept}
+        page.bad_links += more.bad_links + len(unseen) - len(kept)
+        page.media += more.media
+    page.text, page.links = "\n".join(filter(None, texts)), list(links.values())
+    total = sum(link.weight for link in page.links)
+    for link in page.links:
+        link.weight /= total
+    return rules
+
+
+def _read_html(page: Analysis, document: Document, url: str, base: str) -> list[Rule]:
+    """Fill in what the markup says, and return its robots rules."""
     _read_head(page, document, base)
     anchors = document.tree.tags("a") + document.elements["area"]
     metas = document.elements["meta"]

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+LISTING_WEEK = 7 * 86400.0  # a page that no sitemap has listed for two of these has left them
 MEMORY = 0.98
 LONGEST_DELAY_TIERS = 4
 

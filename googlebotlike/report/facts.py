@@ -82,7 +82,7 @@ class _Survey:
             self._add_host(host, entries)
         self._redirects.close()
         self._links.close()
-        for _, stored in store.scan(f"{crawler}/devices"):
+        for _, stored in store.scan(Spaces(crawler).devices):
             sample = msgspec.json.decode(stored, type=_Sample)
             if sample.differences:
                 example = Example(sample.url, " ".join(sample.differences), crawler)

@@ -127,7 +127,7 @@ class DesktopSampler:
             if found := await asyncio.to_thread(differences, mobile, desktop):
                 break
         assert session.scheduler
-        space = f"{session.scheduler.frontier.crawler}/devices"
+        space = session.scheduler.frontier.spaces.devices
         record = msgspec.json.encode({"url": sample.url, "at": session.now(), "differences": found})
         await session.store.run(
             lambda store: store.update(space, [sample.name], lambda *_: {sample.name: record})

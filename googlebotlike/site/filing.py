@@ -11,7 +11,7 @@ from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.revisits import note_fetch, plan_retry, plan_revisit
 from googlebotlike.page.model import Analysis, Link
 from googlebotlike.policy import budget, parameters, traps
-from googlebotlike.policy.lastmod import check_claim
+from googlebotlike.policy.lastmod import LISTING_WEEK, check_claim
 from googlebotlike.store.records import HostState, Lane
 
 if TYPE_CHECKING:
@@ -160,6 +160,8 @@ class Filing:
         if analysis and analysis.text and not analysis.shell:
             clustered = page.state in ("indexed", "duplicate")
             parameters.learn(host.parameters, page.url, page.digest if clustered else analysis.digest)
+        if page.in_sitemap and page.listed_at < self.session.now() - 2 * LISTING_WEEK:
+            page.in_sitemap, page.lastmod = False, None
         if page.lastmod and changed is not None:
             check_claim(host.honesty, page.lastmod_moved, changed)
         page.lastmod_moved = False

@@ -9,7 +9,7 @@ from googlebotlike.crawl.meta import TRUNCATED
 from googlebotlike.crawl.revisits import plan_revisit
 from googlebotlike.crawl.session import Session
 from googlebotlike.inputs import sitemaps
-from googlebotlike.policy.lastmod import revised_due
+from googlebotlike.policy.lastmod import LISTING_WEEK, revised_due
 from googlebotlike.site.discovery import BASE_WEIGHT, Discovery
 from googlebotlike.site.plan import Scope
 from googlebotlike.store.records import FIRST, Entry, Lane, Page
@@ -131,16 +131,19 @@ class Sitemaps:
                 page = Page(
                     item.url, source="sitemap", referrer=sitemap.url, depth=1, from_public=from_public
                 )
-                page.in_sitemap, page.lastmod = True, lastmod
+                page.in_sitemap, page.lastmod, page.listed_at = True, lastmod, now
                 self._discovery.offer(Target(item.url, item.host, item.key), page, BASE_WEIGHT)
 
     def _revise(self, entry: Entry, lastmod: float | None, next_read: float) -> None:
         frontier, page = self._frontier, entry.page
-        before = (page.in_sitemap, page.lastmod, entry.lane, entry.rank)
+        before = (page.listed_at, page.lastmod, entry.lane, entry.rank)
         fetched_at = page.fetches[-1].at if page.fetches else None
         if lastmod and fetched_at:
             page.lastmod_moved |= lastmod > (page.lastmod or fetched_at)
         page.in_sitemap, page.lastmod = True, lastmod
+        # Noting every reading would rewrite every page each day.
+        if page.listed_at < self._session.now() - LISTING_WEEK:
+            page.listed_at = self._session.now()
         if frontier.job_for((entry.host, entry.key)):
             return
         state, lane, rank = frontier.queue(entry.host).state, entry.lane, entry.rank
@@ -161,5 +164,5 @@ class Sitemaps:
             if revised:
                 page.due, page.why_due = revised
                 rank = page.due
-        if before != (page.in_sitemap, page.lastmod, lane, rank):
+        if before != (page.listed_at, page.lastmod, lane, rank):
             frontier.put(entry, lane, rank)

@@ -74,6 +74,7 @@ class Page(Struct, omit_defaults=True):
 
     redirected_to: bool = False  # a permanent redirect leads here
     in_sitemap: bool = False
+    listed_at: float = 0.0  # when a sitemap last listed it, to within a week
     lastmod: float | None = None
     lastmod_moved: bool = False  # since the last fetch
 
@@ -182,4 +183,5 @@ class Spaces:
         self.twins = f"{crawler}/twins"  # page: some of its duplicates
         self.views = f"{crawler}/views"  # page: imported views
         self.popularity = f"{crawler}/popularity"  # host: its importance beside other hosts
+        self.devices = f"{crawler}/devices"  # page: how its desktop version differs
         self.notes = f"{crawler}/notes"  # single facts, such as when pages were last ranked

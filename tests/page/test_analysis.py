@@ -316,3 +316,12 @@ def test_any_tag_soup_is_read():
         page = read("".join(rng.choices(pieces, k=25)).encode() + rng.randbytes(3))
         assert "\0" not in page.text + page.title + page.heading
         assert bool(page.sketch) == bool(page.text)
+
+
+def test_a_page_with_very_many_tags_is_read_whole_in_pieces():
+    rows = "".join(f"<p>row {number}</p><script>'<p>no</p>'</script>" for number in range(40_000))
+    body = f'<title>Rows</title><base href="/b/"><a href="first">1</a>{rows}<a href="last">2</a>'.encode()
+    page = analyse("http://a.test/", body, "text/html", [], [], ("gblike",))
+    assert page.text.split("\n")[1:-1] == [f"row {number}" for number in range(40_000)]
+    assert [link.url for link in page.links] == ["http://a.test/b/first", "http://a.test/b/last"]
+    assert page.title == "Rows" and round(sum(link.weight for link in page.links), 9) == 1
