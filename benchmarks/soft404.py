@@ -1,6 +1,6 @@
 """Precision and recall of the soft-404 policy, beside a plain probe-and-compare baseline.
 
-python benchmarks/soft404.py [--mistakes] [--quick]
+python benchmarks/soft404.py [--served] [--mistakes] [--quick]
 """
 
 import argparse
@@ -10,12 +10,14 @@ import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 from selectolax.lexbor import LexborHTMLParser
 from soft404_sites import DATA, Serve, Source, honest, ok, sites
+from tools import web, workplace
 
 from googlebotlike.page.analysis import analyse
 from googlebotlike.policy.soft404 import Answer, Probes, judge, learn, wanted
@@ -114,7 +116,43 @@ def score_variations(show_mistakes: bool, step: int) -> bool:
     for kind, (precision, recall) in scores.items():
         print(f"{kind.__name__}: precision {precision:.3f}, recall {recall:.3f}")
     print(f"At most {most_probes} probes and {largest} bytes of state a host")
-    return scores[Policy][0] >= 0.99 and scores[Policy][1] >= 0.98
+    return meets_target(*scores[Policy])
+
+
+def meets_target(precision: float, recall: float) -> bool:
+    return precision >= 0.99 and recall >= 0.98
+
+
+def score_served(show_mistakes: bool, step: int) -> bool:
+    """The same variations, each on a loopback address of its own, as judged by one real crawl."""
+    with closing(web.Site(address=web.EVERY_LOOPBACK)) as server, workplace() as work:
+        hosts = {
+            f"127.4.{number // 250}.{number % 250 + 1}:{server.port}": site
+            for number, site in enumerate(sites(sorted(DATA.iterdir())[::step]))
+        }
+        server.before = lambda hit: hosts[hit.headers["Host"]].serve(hit.path)
+        cases = {
+            locate(f"http://{host}{path}").url: (site, path)
+            for host, site in hosts.items()
+            for path in site.is_missing
+        }
+        (work.folder / "seeds.txt").write_text("\n".join(random.Random(0).sample(list(cases), len(cases))))
+        # The pages link to real hosts, so nothing but the seeds is allowed.
+        work.start("-a", "seeds=seeds.txt", "-a", "allow=^$").wait(timeout=900)
+        rows = {row["url"]: row for row in work.export("--all")}
+    count: Counter[str] = Counter()
+    for url, (site, path) in cases.items():
+        state, is_missing = rows[url]["state"], site.is_missing[path]
+        flagged = state == "soft_404"
+        count.update(flagged=flagged, missing=is_missing, found=is_missing and flagged)
+        if show_mistakes and flagged != is_missing:
+            print(f"{site.name}, {site.variation}, {path}: {state}, {rows[url]['reason']}")
+    precision, recall = count["found"] / count["flagged"], count["found"] / count["missing"]
+    print(f"{len(hosts)} hosts, {len(cases)} URLs, {len(server.log)} requests")
+    print("States:", dict(Counter(rows[url]["state"] for url in cases).most_common()))
+    print(f"{count['found']} of {count['missing']} found, {count['flagged'] - count['found']} false alarms")
+    print(f"Served: precision {precision:.3f}, recall {recall:.3f}")
+    return meets_target(precision, recall)
 
 
 def real_collections() -> Iterator[tuple[str, dict[str, bytes]]]:
@@ -156,17 +194,17 @@ def score_real_pages() -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--served", action="store_true", help="crawl the sites over HTTP, with the command")
     parser.add_argument("--mistakes", action="store_true", help="list each URL that the policy gets wrong")
     parser.add_argument("--quick", action="store_true", help="every fourth site, and no manuals")
     args = parser.parse_args()
     if not DATA.is_dir():
         print(f"Skipped: {DATA} is absent")
         return 0
-    return (
-        0
-        if all([score_variations(args.mistakes, 4 if args.quick else 1), args.quick or score_real_pages()])
-        else 1
-    )
+    step = 4 if args.quick else 1
+    if args.served:
+        return 0 if score_served(args.mistakes, step) else 1
+    return 0 if all([score_variations(args.mistakes, step), args.quick or score_real_pages()]) else 1
 
 
 if __name__ == "__main__":
