@@ -8,6 +8,7 @@ from scrapy.exceptions import (
     DownloadConnectionRefusedError,
     DownloadFailedError,
     DownloadTimeoutError,
+    IgnoreRequest,
     ResponseDataLossError,
 )
 from scrapy.http import Response
@@ -15,9 +16,10 @@ from twisted.internet.error import ConnectError, NoRouteError
 
 from googlebotlike.crawl.answers import describe, header
 from googlebotlike.crawl.gate import NotYet
-from googlebotlike.crawl.meta import EXCUSED
+from googlebotlike.crawl.hosts import origin_and_host
+from googlebotlike.crawl.meta import EXCUSED, MAX_BYTES, SIDE
 from googlebotlike.crawl.session import Session
-from googlebotlike.policy.pace import Observation, Result, read_retry_after, result_of
+from googlebotlike.policy.pace import FAILING_AFTER, Observation, Result, read_retry_after, result_of
 from googlebotlike.urls import digest
 
 from .base import SessionMiddleware
@@ -39,16 +41,37 @@ class BackoffMiddleware(SessionMiddleware):
         super().__init__(session)
         settings = session.crawler.settings
         self._retries = settings.getbool("RETRY_ENABLED")
+        self._retry_priority = settings.getint("RETRY_PRIORITY_ADJUST")
         self._retried_statuses = {int(status) for status in settings.getlist("RETRY_HTTP_CODES")}
 
     async def process_request(self, request: Request) -> Request | None:
         """Returning the request hands it back to the scheduler."""
         gate = self.session.gate
         try:
+            if gate.is_scheduled(request):
+                await self._ask_home_page(request)
             await gate.enter(request, patient=not gate.is_scheduled(request))
         except NotYet:
             return request
         return None
+
+    async def _ask_home_page(self, like: Request) -> None:
+        """A run of failures may be a run of broken pages. If the home page answers, that ends it."""
+        session, (origin, host) = self.session, origin_and_host(like)
+        view = session.gate.paces[host]
+        if not view.in_doubt or view.pace.streak < FAILING_AFTER:
+            return
+        view.in_doubt = False
+        try:
+            if await session.robots.allows(f"{origin}/", like):
+                request = session.side_request(f"{origin}/", like)
+                request.meta[MAX_BYTES] = 65536
+                await session.fetch(request, patient=False)
+        except NotYet:
+            view.in_doubt = True
+            raise
+        except (*SILENCE, IgnoreRequest):
+            pass  # the gate has heard of it
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         session = self.session
@@ -81,6 +104,9 @@ class BackoffMiddleware(SessionMiddleware):
         seen.url = digest(request.url.encode())
         session, scheduler = self.session, self.session.scheduler
         host_to_blame = session.gate.leave(request, seen)
+        asked_to_slow = seen.retry_after or seen.detail == "HTTP 429"
+        if not (asked_to_slow or request.meta.get(SIDE)):
+            session.gate.paces[origin_and_host(request)[1]].in_doubt = True
         session.count(f"backoff/{seen.result.name.lower()}")
         if not (host_to_blame or seen.retry_after) or not self._retries or request.meta.get("dont_retry"):
             return None
@@ -88,7 +114,8 @@ class BackoffMiddleware(SessionMiddleware):
         # In the scheduler, growing pauses and MAX_WAIT bound the tries at a failing host.
         if excused >= MAX_EXCUSES and not (host_to_blame and scheduler and scheduler.job_of(request)):
             return None
-        return request.replace(meta={**request.meta, EXCUSED: excused + 1, "skip_dupefilter_once": True})
+        meta = {**request.meta, EXCUSED: excused + 1, "skip_dupefilter_once": True}
+        return request.replace(meta=meta, priority=request.priority + self._retry_priority)
 
 
 def _no_network(error: BaseException | None) -> bool:

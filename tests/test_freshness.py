@@ -206,3 +206,39 @@ def test_the_change_filter_for_a_projects_items(serve, work):
     site.routes["/p1"] = page("P1", text=f"{prose(1)}</p><p>Generated at 11:47:52")
     site.routes["/p2"] = page("P2", text=f"{prose('Page /p2')} It is sold out.")
     assert list(by_path(work.spider("shop", "-a", f"url={site.url}").items)) == ["/p2"]
+
+
+def test_other_ways_of_shutting_us_out_remove_nothing(serve, work):
+    def by_redirect(hit):
+        return (
+            page("Prove that you are human")
+            if hit.path.startswith("/challenge")
+            else redirect(f"/challenge?u={hit.path}", 302)
+        )
+
+    login = serve(flat_site(1))
+    ways = [
+        by_redirect,
+        lambda hit: redirect(f"{login.url}login?next={hit.path}", 302),
+        lambda hit: f'<meta http-equiv="refresh" content="0; url=/captcha?r={hit.path}">',
+        lambda hit: 405,
+        lambda hit: (200, {"Content-Type": "application/json"}, '{"error": "blocked"}'),
+        lambda hit: redirect(hit.path),
+    ]
+    sites = [serve(flat_site(12)) for _ in ways]
+    moving = serve(flat_site(12) | {f"/new{path}": page(f"New {path}") for path in flat_site(12)})
+    urls = [site.url for site in (*sites, moving)]
+    work.crawl(*urls)
+    for site, way in zip(sites, ways, strict=True):
+        site.before = way
+    moving.routes |= {path: redirect(f"/new{path}") for path in flat_site(12)}
+    items = work.crawl(*urls, **WHOLE_PASS).items
+    assert not login.log and all(moving.host in item["url"] for item in items)
+    assert sorted(item["event"] for item in items) == ["gone"] * 13 + ["new"] * 13
+
+
+def test_a_block_that_begins_during_a_first_crawl_pauses_it(serve, work):
+    site = serve(flat_site(200))
+    site.before = lambda hit: len(site.log) > 15 and 403
+    assert "seems to block us" in work.crawl(site.url, start_rate=20, max_rate=20).log
+    assert len(site.log) < 60

@@ -142,3 +142,13 @@ def test_hosts_on_one_address_share_a_ceiling_and_one_may_fail(serve, work):
     hits = sorted((hit for site in sites for hit in site.log), key=lambda hit: hit.at)
     assert len(run.items) == 19 * 3
     assert busiest_second(hits[:10]) <= 7 < busiest_second(hits) <= 18
+
+
+def test_a_run_of_broken_pages_is_not_taken_for_an_outage(serve, work):
+    site = serve(
+        flat_site(24)
+        | {f"/p{number}": 500 for number in range(4, 10)}
+        | {f"/p{number}": 502 for number in range(20, 24)}
+    )
+    run = work.crawl(site.url, start_rate=20, max_rate=20, max_wait=30)
+    assert len(run.items) == 15 and "10 failed" in run.log and "ended early" not in run.log

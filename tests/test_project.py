@@ -292,3 +292,22 @@ def test_a_subclass_of_the_site_spider_through_a_proxy(serve, work):
         map(str, [{"heading": "Home", "event": "new"}, {"heading": "A", "event": "new"}, {"price": 7}])
     )
     assert not any("too-deep" in path for path in proxy.paths)
+
+
+def test_incremental_runs_reach_the_pages_behind_a_login(serve, work):
+    site = serve(flat_site(2) | {"/login": redirect("/", 302, **{"Set-Cookie": "user=ann"})})
+    site.before = lambda hit: hit.path != "/login" and not hit.headers["Cookie"] and 403
+    work.project("""
+        class Shop(scrapy.Spider):
+            name = "shop"
+
+            async def start(self):
+                yield scrapy.Request(f"{self.url}login", method="POST", body="password=x")
+
+            def parse(self, response):
+                yield {"url": response.url}
+                yield from response.follow_all(css="a")
+    """)
+    assert [
+        len(work.spider("shop", "-a", f"url={site.url}", incremental=1, tiers=0.1).items) for _ in range(2)
+    ] == [3, 3]

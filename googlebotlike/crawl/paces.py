@@ -42,6 +42,7 @@ class HostView:
     planned: float = 0.0
     held_until: float = 0.0  # while robots.txt is unreachable
     held_cause: str = ""
+    in_doubt: bool = False  # its last failure may have been the fault of the page
     connections: int = 0
     expected: int = 0  # scheduled requests on their way to the gate
     waiting: int = 0  # other requests, waiting at it

@@ -48,6 +48,7 @@ class HostQueue:
     taken: dict[int, Job] = field(default_factory=dict)  # by key, until recorded
     active: int = 0  # jobs in Scrapy's hands
     parked: int = 0  # those of them that wait for other jobs
+    refusals: int = 0  # 401s and 403s of new pages, since the last one that was indexed
     more: bool = False  # the store may have URLs that are due
     outranked: bool = False  # the store is about to get a request that must go before the line
     refresh_at: float = math.inf

@@ -89,6 +89,8 @@ class ProjectRequests:
             return False
         fingerprint = self._session.crawler.request_fingerprinter.fingerprint(request)
         recurring = incremental and request.method == "GET"
+        # What follows a login or a form cannot be revisited without it.
+        recurring &= not (request.cookies or (parent and parent.entry.page.source == ONE_OFF))
         recurring &= not unfiltered or request.meta.get("is_start_request", False)
         if not recurring and (unfiltered or self.own_filter):
             key = secrets.randbits(63)

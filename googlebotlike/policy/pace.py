@@ -132,6 +132,7 @@ def _is_slowing(pace: Pace, latency: float, limits: Limits) -> bool:
 
 def _observe_failure(pace: Pace, seen: Observation, limits: Limits, now: float) -> None:
     pace.failing_since = pace.failing_since or now
+    was_paused = pace.paused_until > now
     if seen.retry_after is not None:
         wait = min(seen.retry_after, LONGEST_RETRY_AFTER)
         _pause(pace, now + wait, f"{seen.detail} with Retry-After of {wait:g} s")
@@ -147,8 +148,10 @@ def _observe_failure(pace: Pace, seen: Observation, limits: Limits, now: float) 
             pace.hurt_at_rate = 0.0
         return
     isolated = pace.calm >= 10 or not pace.failed_urls
-    pace.failed_urls = (*pace.failed_urls[-15:], seen.url)
+    pace.failed_urls = (*pace.failed_urls[-47:], seen.url)
     pace.calm = 0
+    if pace.streak >= FAILING_AFTER and was_paused:
+        return  # it was under way when the pause began, so it is no news
     pace.streak += 1
     if pace.streak >= FAILING_AFTER:
         backoff = min(2.0 ** min(pace.streak - FAILING_AFTER, 20), LONGEST_BACKOFF)

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from scrapy import Request
 
 from googlebotlike import signals
+from googlebotlike.crawl.answers import INDEXED_TYPES, media_type, redirect_target
 from googlebotlike.crawl.frontier import Frontier
 from googlebotlike.crawl.meta import MAX_BYTES
 from googlebotlike.crawl.queues import HostQueue, Job
 from googlebotlike.crawl.session import Session
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy.blocks import after_block_seen, is_block, keep_witness
-from googlebotlike.policy.pace import Result, result_of
-from googlebotlike.urls import digest
+from googlebotlike.urls import Target, digest, locate
 
-REFUSALS = (401, 403, 404)
+REFUSALS = frozenset(range(400, 500)) - {410}  # firewalls pick all sorts, but 410 is always meant
 REFUSED = 0  # the likeness of all refusals; see likeness_of for that of pages
 PATIENCE = 10.0  # seconds to wait for the crawl's own revisits to clear a host
 MANY_SUSPECTS = 5
@@ -51,6 +51,12 @@ class BlockWatch:
                 if block.well >= min(3, len(queue.state.witnesses)):
                     self._lift(queue)
 
+    def is_run_of_refusals(self, job: Job, status: int) -> bool:
+        """For a page that was never indexed: a block may also begin in the middle of a first crawl."""
+        queue = self._frontier.queue(job.entry.host)
+        queue.refusals += status in (401, 403)
+        return status in (401, 403) and queue.refusals >= MANY_SUSPECTS
+
     async def blocks_us(self, job: Job, request: Request, likeness: int, reason: str) -> bool:
         """For an indexed page that now refuses us, or has become something else altogether."""
         queue = self._frontier.queue(job.entry.host)
@@ -80,6 +86,7 @@ class BlockWatch:
         if blocked is None or not queue.state:
             return True  # no verdict, so the pages wait for another visit
         if not blocked:
+            queue.refusals = -10 * MANY_SUSPECTS  # a private section, which is not worth many witnesses
             self._lift(queue)
             return False
         known = queue.state.block
@@ -127,11 +134,15 @@ class BlockWatch:
         if url.split("/")[:3] == like.url.split("/")[:3] and b"Authorization" in like.headers:
             request.headers[b"Authorization"] = like.headers[b"Authorization"]
         response = await self._session.fetch(request)
-        if likeness == REFUSED or response.status != 200:
-            return likeness == REFUSED and (
-                response.status in REFUSALS or result_of(response.status) is not Result.GOOD
-            )
-        return likeness_of(await self._session.analyse(response)) == likeness
+        if target := redirect_target(response):
+            return likeness_of_target(target) == likeness
+        if not 200 <= response.status < 300 or media_type(response.headers) not in INDEXED_TYPES:
+            return likeness == REFUSED and response.status != 410
+        if likeness == REFUSED:
+            return False
+        analysis = await self._session.analyse(response)
+        refresh = analysis.refresh and likeness_of_target(locate(analysis.refresh.url))
+        return likeness in (likeness_of(analysis), refresh)
 
     def _lift(self, queue: HostQueue) -> None:
         if queue.state and queue.state.block:
@@ -146,3 +157,8 @@ class BlockWatch:
 def likeness_of(analysis: Analysis) -> int:
     """Equal for copies of one challenge page, whatever ids, addresses and times they show."""
     return digest(_VARYING.sub("", f"{analysis.title}\n{analysis.text[:2000]}").encode()) or 1
+
+
+def likeness_of_target(target: Target) -> int:
+    """Equal for redirects to one challenge or login page, whatever their queries say of the way back."""
+    return digest(target.url.partition("?")[0].encode()) or 1

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from googlebotlike.render.wave import Wave
 
 SEED_WEIGHT = 20.0
+# The user who runs it again may have mended the cause.
+_WORTH_ASKING_AGAIN = ("server_error", "forbidden", "not_found", "client_error", "error")
 SEED_REDIRECTS, LAST_SCOPE = "seed redirects", "last scope"
 
 
@@ -116,7 +118,7 @@ class SiteCrawl:
             if entry is None:
                 self.discovery.offer(seed, Page(seed.url, source="seed"), SEED_WEIGHT)
             elif entry.lane is not Lane.TAKEN and (
-                entry.page.source != "seed" or entry.page.state == "server_error"
+                entry.page.source != "seed" or entry.page.state in _WORTH_ASKING_AGAIN
             ):
                 page = entry.page
                 page.source, page.depth, page.from_public, page.via = "seed", 0, False, []

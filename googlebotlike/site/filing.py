@@ -65,9 +65,11 @@ class Filing:
 
     async def held_back(self, likeness: int, reason: str) -> bool:
         """If the host blocks us, change nothing, and come back when its pause is over."""
-        if not self.is_indexed or not await self.site.blocks.blocks_us(
-            self.job, self.request, likeness, reason
-        ):
+        if self.job.chain:
+            likeness = self.job.chain.likeness
+        blocks, status = self.site.blocks, self.response.status if self.response else 0
+        suspect = self.is_indexed or blocks.is_run_of_refusals(self.job, status)
+        if not suspect or not await blocks.blocks_us(self.job, self.request, likeness, reason):
             return False
         page, now, block = self.page, self.session.now(), self._host.block
         note_fetch(page, self.response, "taken for a block", now)

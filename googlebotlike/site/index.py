@@ -43,8 +43,10 @@ class Index:
 
     def add(self, job: Job, event: str, reason: str, analysis: Analysis, final_url: str) -> dict[str, Any]:
         entry, page = job.entry, job.entry.page
-        if state := self._frontier.queue(entry.host).state:
-            keep_witness(state.witnesses, entry.key, page.url)
+        queue = self._frontier.queue(entry.host)
+        queue.refusals = min(0, queue.refusals)
+        if queue.state:
+            keep_witness(queue.state.witnesses, entry.key, page.url)
         status, at = page.fetches[-1].status, self._timestamp()
         title, text = analysis.title, analysis.text
         return self._emit(

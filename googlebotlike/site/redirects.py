@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.http.cookies import CookieJar
 
+from googlebotlike.site.blocks import likeness_of_target
 from googlebotlike.store.records import Page
 from googlebotlike.urls import Target
 
@@ -21,6 +22,7 @@ class Chain:
     """The hops followed for one page. Cookies live no longer than this."""
 
     target: Target
+    likeness: int  # of the first hop, should the host be sending every page that way
     from_public: bool = False
     hops: int = 0
     cookies: CookieJar = field(default_factory=CookieJar)
@@ -32,15 +34,21 @@ async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, 
     assert response
     if target is None:
         return await filing.exclude("redirect", f"{how} without a usable http or https Location")
-    if page.depth == 0:
+    # A seed that is sent to a status or login page for a while does not bring that site into scope.
+    if page.depth == 0 and (permanent or not filing.is_indexed or page.through_redirect):
         await site.widen_scope(filing.entry, target.host)
-    chain = job.chain or Chain(target)
+    chain = job.chain or Chain(target, likeness_of_target(target))
     if chain.hops + len(page.via) * (not page.is_sitemap) >= MAX_HOPS:
         reason = f"too many redirects: a loop, or more than {MAX_HOPS} hops"
-        return await filing.exclude("redirect", reason, target=target.url)
+        # A page that was fine and now loops is an outage, not a move.
+        return await (
+            filing.error(reason)
+            if filing.is_indexed
+            else filing.exclude("redirect", reason, target=target.url)
+        )
     if not site.plan.scope.has_host(target.host):
         return await filing.exclude(
-            "redirect", f"{how} to {target.url}, which is out of scope", target=target.url
+            "redirect", f"{how} to {target.url}, which is out of scope", chain.likeness, target=target.url
         )
     if permanent and not job.chain and site.follows_links and not page.is_sitemap:
         # One that sets a cookie may be a round trip, so it has to be followed first.
@@ -50,7 +58,9 @@ async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, 
     if target.key == filing.entry.key:
         chain.moves_to = None
     if page.depth and not page.is_sitemap and (refusal := site.plan.scope.refusal(target.url)):
-        return await filing.exclude("redirect", f"{how} to {target.url}: {refusal}", target=target.url)
+        return await filing.exclude(
+            "redirect", f"{how} to {target.url}: {refusal}", chain.likeness, target=target.url
+        )
     chain.cookies.extract_cookies(response, filing.request)
     chain.target, chain.from_public, chain.hops = target, filing.from_public, chain.hops + 1
     job.chain, job.request, job.again = chain, None, True
@@ -59,6 +69,8 @@ async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, 
 
 async def move(filing: "Filing", target: Target, how: str) -> None:
     page, frontier, discovery = filing.page, filing.frontier, filing.site.discovery
+    if await filing.held_back(likeness_of_target(target), f"its pages all lead to {target.url}"):
+        return
     ref, reason = (target.host, target.key), f"{how} to {target.url}"
     known = (await frontier.find([ref])).get(ref)
     if known is None:

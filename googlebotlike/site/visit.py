@@ -11,7 +11,7 @@ from googlebotlike.exceptions import BlockedByRobots, PrivateAddress
 from googlebotlike.page.change import material_change
 from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.policy.canonical import prefer
-from googlebotlike.site.blocks import REFUSALS, REFUSED, likeness_of
+from googlebotlike.site.blocks import REFUSALS, REFUSED, likeness_of, likeness_of_target
 from googlebotlike.site.duplicates import candidate_of, off_loop_if_long
 from googlebotlike.site.filing import Filing
 from googlebotlike.site.redirects import LONGEST_REFRESH, PERMANENT, follow_redirect, move
@@ -34,8 +34,8 @@ class Visit(Filing):
         self.from_public = await self.session.resolver.is_public(self.job.host)
         if status == 304 and self.page.digest:
             await self._not_modified()
-        elif status in REDIRECTS and SOFT_404 in response.flags:
-            await self.exclude("soft_404", self.request.meta[SOFT_404_EVIDENCE], REFUSED)
+        elif SOFT_404 in response.flags and (target := redirect_target(response)):
+            await self.exclude("soft_404", self.request.meta[SOFT_404_EVIDENCE], likeness_of_target(target))
         elif status in REDIRECTS:
             await follow_redirect(
                 self, redirect_target(response), f"HTTP {status}", permanent=status in PERMANENT
@@ -66,7 +66,7 @@ class Visit(Filing):
     async def _read(self, response: Response) -> None:
         kind = self.page.content_type = media_type(response.headers)[:80]
         if kind not in INDEXED_TYPES:
-            return await self.exclude("unsupported_type", f"{kind} is not indexed")
+            return await self.exclude("unsupported_type", f"{kind} is not indexed", REFUSED)
         return await self._consider(response, await self.session.analyse(response))
 
     async def _consider(self, response: Response, analysis: Analysis) -> None:
