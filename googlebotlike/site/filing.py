@@ -94,7 +94,7 @@ class Filing:
             page.state, page.reason = "server_error", reason
             budget.note_yield(self._host.budget, wasted=True)
         note_fetch(page, self.response, reason, now)
-        self._close("server_error", due)
+        self._close("kept" if self.is_indexed else "server_error", due)
 
     def leave_unrendered(self) -> None:
         """What we know of the page came from its scripts, so its bare HTML must not replace that."""

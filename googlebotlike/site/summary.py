@@ -14,6 +14,10 @@ from googlebotlike.crawl.session import Session
 from googlebotlike.wording import counted, duration, printable
 
 CLEAR_LINE = "\r\x1b[K"
+LEFT_AS_THEY_WERE = {
+    "kept": "could not be fetched, and will be tried again",
+    "held_back": "held back, since the host seems to block us; it is paused",
+}
 LEFT_OUT = {
     "blocked_by_robots": "blocked by robots.txt",
     "not_found": "not found",
@@ -21,7 +25,6 @@ LEFT_OUT = {
     "noindex": "marked noindex",
     "unsupported_type": "neither HTML nor text",
     "server_error": "failed, to be tried again",
-    "held_back": "held back while the host seems to block us",
     "not_rendered": "left as last rendered",
     "trap": "in traps",
 }
@@ -99,21 +102,24 @@ class Summary:
         lines = []
         if done:
             found = ", ".join(f"{events.get(event, 0):,} {event}" for event in ("new", "changed", "gone"))
+            continuous = session.config.continuous
+            work = f"Made {counted(done, 'visit')}" if continuous else f"Crawled {counted(done, 'URL')}"
             elapsed = duration(time.monotonic() - self._started)
-            lines.append(
-                f"Crawled {counted(done, 'URL')} in {elapsed}: {found}, {results.get('unchanged', 0):,} unchanged."
-            )
+            lines.append(f"{work} in {elapsed}: {found}, {results.get('unchanged', 0):,} unchanged.")
         for state, count in self._counts("refused").items():
             results[state] = results.get(state, 0) + count
         left_out = [
             f"{count:,} {LEFT_OUT.get(state, state.replace('_', ' '))}"
             for state, count in sorted(results.items())
-            if state not in ("new", "changed", "unchanged", "indexed")
+            if state not in ("new", "changed", "unchanged", "indexed", *LEFT_AS_THEY_WERE)
         ]
         if left_out:
             lines.append(
                 f"Not indexed: {', '.join(left_out)}. `googlebotlike export --all` gives each reason."
             )
+        for result, words in LEFT_AS_THEY_WERE.items():
+            if results.get(result):
+                lines.append(f"Left as they were: {results[result]:,} {words}.")
         if replayed := stats.get_value("googlebotlike/replayed"):
             lines.append(
                 f"Delivered {counted(replayed, 'page')} again, which an earlier run may not have saved."
