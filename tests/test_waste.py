@@ -2,7 +2,7 @@
 
 import gzip
 import ssl
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import trustme
 from trapsite import TrapSite
@@ -181,3 +181,49 @@ def test_lastmod_brings_a_visit_forward_until_it_proves_false(serve, work):
     assert read_again(2021, **{"/p1": page("Page /p1", text=prose("edited"))})[1] == {"/p1": "changed"}
     assert len(read_again(2022)[0]) == 3
     assert read_again(2023) == (set(), {})
+
+
+def test_calendars_without_dates_in_their_urls_and_filters_as_folders_end(serve, work):
+    filters = [
+        "red",
+        "blue",
+        "green",
+        "small",
+        "large",
+        "acme",
+        "zenith",
+        "wool",
+        "silk",
+        "cheap",
+        "dear",
+        "round",
+    ]
+
+    def folder(chosen):
+        return "/shop/" + "".join(f"{name}/" for name in sorted(chosen))
+
+    def endless(hit):
+        if hit.path.startswith("/booking?w="):
+            week = int(hit.path.partition("=")[2])
+            text = f"From {datetime(2027, 1, 4) + timedelta(weeks=week):%d %b %Y} all rooms are free."
+            return page("Book a room", f"?w={week - 1}", f"?w={week + 1}", text=text)
+        chosen = set(hit.path.split("/")[2:-1])
+        if hit.path == folder(chosen) and chosen <= set(filters):
+            return page(
+                f"Shop {' '.join(chosen)}",
+                "/p0",
+                *(folder(chosen ^ {name}) for name in filters),
+                text="Our goods.",
+            )
+        return 404
+
+    site = serve(flat_site(1) | {"/": page("Home", "/booking?w=0", "/shop/")}, default=endless)
+    assert "/p0" in work.crawl(site.url).events
+    assert len(site.log) < 500
+
+
+def test_a_template_around_nothing_is_a_soft_404(serve, work):
+    blank = '<title>Shop</title><nav><a href="/">Home</a></nav><main></main><footer>Our shop</footer>'
+    site = serve({"/": page("Home", "/missing")}, default=blank)
+    work.crawl(site.url)
+    assert states(work, site)["/missing"] == "soft_404"

@@ -53,6 +53,8 @@ def template_of(url: str, page: Analysis) -> Template | None:
     is_generated = isinstance(title, tuple) or isinstance(heading, tuple)
     is_placeholder = not page.text or page.refresh is not None or wording.awaits_scripts(page)
     admission = wording.admission(page, must_be_plain=is_generated or is_placeholder)
+    if admission is None and page.links and _is_blank(page) and not is_generated:
+        return bare  # the site's template around nothing
     if admission is None and (is_generated or is_placeholder):
         return None
     if admission is None and (wording.prose(page) >= _MESSAGE.stop or _leads_on(page)):
@@ -79,6 +81,8 @@ def refined(template: Template, url: str, page: Analysis) -> Template | None:
 def likeness(template: Template, url: str, page: Analysis) -> Likeness:
     if len(page.text) > 3 * template.size + 1000 or not _has_headlines(template, url, page):
         return Likeness.DIFFERENT
+    if not template.size and template.admission is None and not _is_blank(page):
+        return Likeness.DIFFERENT
     if abs(len(page.text) - template.size) <= 40 and _whole(page) == template.whole:
         return Likeness.SAME
     if not template.lines and template.admission is None:
@@ -99,6 +103,10 @@ def likeness(template: Template, url: str, page: Analysis) -> Likeness:
     else:
         return Likeness.DIFFERENT
     return Likeness.SAME if fits else Likeness.CLOSE
+
+
+def _is_blank(page: Analysis) -> bool:
+    return not (page.text or page.shell or page.media or page.refresh)
 
 
 def _leads_on(page: Analysis) -> bool:

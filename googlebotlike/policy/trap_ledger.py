@@ -40,6 +40,7 @@ class Record(Struct, array_like=True):
 class Traps(Struct):
     patterns: dict[str, Record] = {}
     sections: set[str] = set()
+    choices: set[str] = set()  # filters that are spelled as folders, each after its first folder
     folders: dict[str, int] = {}  # pages fetched under each would-be section
     memory: Memory = field(default_factory=Memory)
     marks: dict[int, int] = {}  # URLs found lately on branching pages, each with a tag of its finder

@@ -2,9 +2,10 @@
 
 import re
 
+from googlebotlike.page.model import Analysis
 from googlebotlike.policy.novelty import count_new, has_new_phrases, has_new_words
 from googlebotlike.policy.trap_ledger import Record, Traps, Visit, charge, record_for, spread, vouch
-from googlebotlike.policy.urlshapes import DATES, FACET_NAME, MONTH_NAME, Shape, shape_of
+from googlebotlike.policy.urlshapes import DATES, FACET_NAME, MONTH_NAME, Shape, segments_of, shape_of
 
 # Text can be made up, so it excuses only so many pages, and few where the URL owns up to its kind.
 _EXCUSES, _EXCUSES_IF_TELLTALE = 10_000, 100
@@ -15,6 +16,12 @@ _DATED_TITLE = re.compile(
     r"|(?:archive|events|year)\D{1,6}\d{4})\b",
     re.IGNORECASE,
 )
+_FULL_DATE = re.compile(
+    rf"\b(?:\d\d?[./]\d\d?[./]\d{{4}}|\d{{4}}-\d\d-\d\d|(?:\d\d? )?(?:{MONTH_NAME}) (?:\d\d?, )?\d{{4}})\b",
+    re.IGNORECASE,
+)
+_BRIEF = 400  # characters
+_MAX_CHOICES = 256
 
 
 def judge_calendar(traps: Traps, visit: Visit) -> None:
@@ -35,7 +42,7 @@ def combines(traps: Traps, visit: Visit) -> bool:
         return True
     others = list(visit.found.values())
     if len(others) < 16:
-        others += [shape_of(link.url, traps.sections) for link in spread(visit.page.links, 24)]
+        others += [shape_of(link.url, traps.sections, traps.choices) for link in spread(visit.page.links, 24)]
     changes = (own.symmetric_difference(o.facets) for o in others if o.family == visit.shape.family)
     return len({facet.partition("=")[0] for change in changes for facet in change}) > 2
 
@@ -63,13 +70,38 @@ def judge_chain(traps: Traps, visit: Visit, successor: str) -> None:
     if is_paged and visit.found_count > 2 and _leads_on(traps, visit):
         record.fruitful += 1
     is_list = is_paged and (record.fruitful > 2 or _has_filters(visit))
-    if is_list or (not page.media and _DATED_TITLE.search(f"{page.title[:200]} {page.heading[:200]}")):
+    if is_list or (not page.media and _is_dated(traps, page)):
         if not _gives_more(traps, visit):
             charge(traps, record, 2)
             return
         charge(traps, record, -record.patience)
     if record.debt > 0:
         vouch(traps, [successor])
+
+
+def _is_dated(traps: Traps, page: Analysis) -> bool:
+    """Whether a page is named for a date, or is brief and has one that no earlier page had."""
+    if _DATED_TITLE.search(f"{page.title[:200]} {page.heading[:200]}"):
+        return True
+    return len(page.text) < _BRIEF and count_new(traps.memory, _FULL_DATE.findall(page.text)) > 0
+
+
+def learn_choices(traps: Traps, url: str, page: Analysis) -> None:
+    """Filters show as folders that fit in the middle of a path: /shop/red/ links to /shop/large/red/."""
+    own = segments_of(url)
+    if len(own) < 2 or len(traps.choices) >= _MAX_CHOICES:
+        return
+    ending = url[url.rstrip("/").rindex("/") :]
+    inserted: set[str] = set()
+    for other in map(segments_of, [link.url for link in page.links[:500] if link.url.endswith(ending)]):
+        if len(other) == len(own) + 1 and other[0] == own[0] and other[-1] == own[-1]:
+            inserted |= {other[at] for at in range(1, len(own)) if other[:at] + other[at + 1 :] == own}
+    if len(inserted) >= 3:
+        # The last folder may be a page's name, as in /docs/v2/intro, unless filters pile up there.
+        if any(f"{own[0]}/{folder}" in traps.choices for folder in own[-2:]):
+            longer = (segments_of(link.url) for link in page.links[:500])
+            inserted |= {own[-1], *(other[-1] for other in longer if other[:-1] == own)}
+        traps.choices |= {f"{own[0]}/{choice}"[:64] for choice in inserted}
 
 
 def _gives_more(traps: Traps, visit: Visit) -> bool:
@@ -81,7 +113,7 @@ def _gives_more(traps: Traps, visit: Visit) -> bool:
     known = [link.url for link in spread(visit.page.links, 48) if link.url not in visit.found]
     unmet = [link for link in known if count_new(traps.memory, [link])]
     is_new = (has_new_words if _has_filters(visit) else has_new_phrases)(traps.memory, visit.page.text)
-    return any(_is_item(traps, visit, shape_of(link, traps.sections)) for link in unmet) or (
+    return any(_is_item(traps, visit, shape_of(link, traps.sections, traps.choices)) for link in unmet) or (
         is_new and (visit.shape.kind == "plain" or _is_excused(visit.record, visit.url))
     )
 

@@ -3,7 +3,7 @@
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy.trap_growth import judge_growth
 from googlebotlike.policy.trap_ledger import Record, Traps, Visit, count_folders, mark, record_for, spread
-from googlebotlike.policy.trap_listings import combines, judge_calendar, judge_facets
+from googlebotlike.policy.trap_listings import combines, judge_calendar, judge_facets, learn_choices
 from googlebotlike.policy.urlshapes import DATES, Kind, Shape, shape_of
 
 __all__ = ["Traps", "learn", "refusal", "reprieved", "share"]
@@ -24,11 +24,12 @@ def learn(traps: Traps, url: str, page: Analysis | None, *, wasted: bool, new_li
     sender = traps.scouts.pop(mark(url), None)
     if page is None:
         return
-    shape = shape_of(url, traps.sections)
+    learn_choices(traps, url, page)
+    shape = shape_of(url, traps.sections, traps.choices)
     record = record_for(traps, shape.pattern, shape.kind)
     record.fetched += 1
     sample = _sample(url, new_links, 8 if shape.kind in ("plain", "repeats") else 32)
-    found = {link: shape_of(link, traps.sections) for link in sample}
+    found = {link: shape_of(link, traps.sections, traps.choices) for link in sample}
     visit = Visit(url, shape, record, page, wasted, found, len(new_links))
     if shape.kind == "calendar":
         judge_calendar(traps, visit)
@@ -45,7 +46,7 @@ def share(traps: Traps, url: str) -> float:
     """The factor for a newly found URL's priority: 1 until half the patience is gone, then down to 0.1."""
     if all(2 * record.debt <= record.patience for record in traps.patterns.values()):
         return 1.0
-    shape = shape_of(url, traps.sections)
+    shape = shape_of(url, traps.sections, traps.choices)
     record = _closed_record(traps, shape) or traps.patterns.get(shape.pattern)
     if record is None or _is_excused(traps, url):
         return 1.0
@@ -56,7 +57,7 @@ def refusal(traps: Traps, url: str, trail: int) -> str | None:
     """Why a URL should not have its first fetch, if it should not."""
     if trail > MAX_TRAIL:
         return f"endless chain: more than {MAX_TRAIL:,} links from a seed"
-    shape = shape_of(url, traps.sections)
+    shape = shape_of(url, traps.sections, traps.choices)
     if shape.repeats > MAX_REPEATS:
         return f"repeating path segments: more than {MAX_REPEATS} repeats"
     record = _closed_record(traps, shape)

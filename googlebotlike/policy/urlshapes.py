@@ -29,7 +29,8 @@ _CALENDAR_PATH = re.compile(
     re.VERBOSE,
 )
 _CALENDAR_QUERY = re.compile(
-    rf"""= {_DATE} (?:$|[&t]) | (?:^|[&_]) (?: (?:year|yr|y)={_YEAR} | (?:year|month|week|day|date)=-?\d+ )
+    rf"""= {_DATE} (?:$|[&t]) | =1\d{{7}}00 (?:$|&)  # a whole hour in Unix time
+       | (?:^|[&_]) (?: (?:year|yr|y)={_YEAR} | (?:year|month|week|day|date)=-?\d+ )
          (?:$|&)""",
     re.VERBOSE,
 )
@@ -58,7 +59,11 @@ def sections_of(url: str) -> list[str]:
     return [_section(folders, depth) for depth in (1, 2) if depth <= len(folders)]
 
 
-def shape_of(url: str, sections: Container[str]) -> Shape:
+def segments_of(url: str) -> list[str]:
+    return url.partition("?")[0].lower().rstrip("/").split("/")[3:]
+
+
+def shape_of(url: str, sections: Container[str], choices: Container[str] = ()) -> Shape:
     path, _, query = url[url.index("/", 8) :].lower().partition("?")
     segments = path.strip("/").split("/")
     repeats = len(segments) - len(set(segments))
@@ -73,6 +78,11 @@ def shape_of(url: str, sections: Container[str]) -> Shape:
         facets += [f"{facet[1] or facet[2]}={facet[0]}" for facet in found]
         names.update(facet[1] or facet[2] for facet in found)
         segments = path[: found[0].start()].strip("/").split("/")
+    elif choices and len(segments) > 2 and all(f"{segments[0]}/{part}" in choices for part in segments[-2:]):
+        chosen = [part for part in segments[1:] if f"{segments[0]}/{part}" in choices]
+        facets += [f"choice={part}" for part in chosen]
+        names.update(f"choice {letter}" for letter, _ in zip("abc", chosen, strict=False))
+        segments = [part for part in segments if part not in chosen]
 
     section, depth = "/", 0
     while depth < min(2, len(segments) - 1) and (deeper := _section(segments, depth + 1)) in sections:
