@@ -227,3 +227,16 @@ def test_a_template_around_nothing_is_a_soft_404(serve, work):
     site = serve({"/": page("Home", "/missing")}, default=blank)
     work.crawl(site.url)
     assert states(work, site)["/missing"] == "soft_404"
+
+
+def test_short_urls_that_redirect_to_one_script_are_real(serve, work):
+    def wiki(hit):
+        if hit.path.startswith("/index.php?p="):
+            return flat_site(6).get(hit.path.partition("=")[2], 404)
+        return None if hit.path in ("/", "/robots.txt") else redirect(f"/index.php?p={hit.path}")
+
+    fresh, migrating = serve(flat_site(6)), serve(flat_site(6))
+    work.crawl(migrating.url)
+    fresh.before = migrating.before = wiki
+    items = work.crawl(fresh.url, migrating.url, incremental=0).items
+    assert sum(item["event"] == "new" and "index.php" in item["url"] for item in items) == 12

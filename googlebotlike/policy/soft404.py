@@ -159,7 +159,8 @@ def _first_sample(probe_url: str, answer: Answer, now: float, is_general: bool) 
     hops = [hop for hop in dict.fromkeys((answer.location, answer.final_url)) if hop and urls.is_web(hop)]
     if any(urls.is_gate(hop) for hop in hops):
         return probe
-    elsewhere = [hop for hop in hops if not urls.MADE_UP.search(urls.split(hop)[0])]
+    # A script that is handed the name in its query, and then gives a true 404, serves real names too.
+    elsewhere = [hop for hop in hops if not urls.MADE_UP.search(urls.split(hop)[0] if page else hop)]
     template = template_of(probe_url, page) if page else None
     admits = template is not None and template.admission is not None
     if admits or any(_is_dead_end(hop, path) for hop in elsewhere):

@@ -47,6 +47,8 @@ async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, 
             else filing.exclude("redirect", reason, target=target.url)
         )
     if not site.plan.scope.has_host(target.host):
+        if page.depth == 0 and filing.is_indexed:
+            return await filing.error(f"{how} to {target.url}, which is out of scope")
         return await filing.exclude(
             "redirect", f"{how} to {target.url}, which is out of scope", chain.likeness, target=target.url
         )
@@ -69,7 +71,11 @@ async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, 
 
 async def move(filing: "Filing", target: Target, how: str) -> None:
     page, frontier, discovery = filing.page, filing.frontier, filing.site.discovery
-    if await filing.held_back(likeness_of_target(target), f"its pages all lead to {target.url}"):
+    # Challenges do not use 301, while a site may well move all its pages to one script.
+    migrates = how.startswith("HTTP") and "?" in target.url
+    if not migrates and await filing.held_back(
+        likeness_of_target(target), f"its pages all lead to {target.url}"
+    ):
         return
     ref, reason = (target.host, target.key), f"{how} to {target.url}"
     known = (await frontier.find([ref])).get(ref)

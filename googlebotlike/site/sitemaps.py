@@ -14,6 +14,7 @@ from googlebotlike.site.discovery import BASE_WEIGHT, Discovery
 from googlebotlike.site.plan import Scope
 from googlebotlike.store.records import FIRST, Entry, Lane, Page
 from googlebotlike.urls import BadUrl, Target, digest, locate, origin_of, sitemap_key
+from googlebotlike.wording import counted
 
 logger = logging.getLogger("googlebotlike")
 
@@ -100,7 +101,7 @@ class Sitemaps:
         ):
             logger.warning("Sitemap %s: %s", page.url, "; ".join(problems))
         listed = [item for item in sitemap.pages if self._scope.has_host(item.host)]
-        counts = f"it lists {len(sitemap.pages)} pages ({len(listed)} on our hosts) and {len(sitemap.sitemaps)} sitemaps"
+        counts = f"it lists {counted(len(sitemap.pages), 'page')} ({len(listed)} on our hosts) and {counted(len(sitemap.sitemaps), 'sitemap')}"
         page.state, page.reason = (
             "sitemap",
             "; ".join([counts if sitemap.recognised else "it is not a sitemap", *problems]),
