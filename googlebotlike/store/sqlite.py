@@ -47,6 +47,10 @@ class SqliteStore(Store):
         self._db.close()
 
     def get(self, space: str, keys: Sequence[str]) -> dict[str, bytes]:
+        if len(keys) == 1:
+            return dict(
+                self._db.run("SELECT key, value FROM records WHERE space = ? AND key = ?", space, *keys)
+            )
         among = "FROM records WHERE key IN ({rows}) AND space = ?"
         small = f"SELECT json_group_object(key, iif(length(value) < 32768, hex(value), NULL)) {among}"
         found = self._mapping(small, keys, space)
@@ -261,6 +265,8 @@ class SqliteStore(Store):
         """Page through a query that is ordered by its first column."""
         while rows := self._db.run(sql, owner, after, _STEP):
             yield from rows
+            if len(rows) < _STEP:
+                break
             after = rows[-1][0]
 
     def _set(self, records: Mapping[tuple[str, str], bytes | None]) -> None:
