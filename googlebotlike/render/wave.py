@@ -19,7 +19,6 @@ from googlebotlike.render.model import NotRendered, Rendering, TryLater
 from googlebotlike.render.probes import RenderedProbes
 from googlebotlike.render.renderer import Renderer
 from googlebotlike.render.visits import LET_OFF, FirstHalf, Outcome, SecondHalf
-from googlebotlike.site.blocks import REFUSED
 from googlebotlike.site.duplicates import off_loop_if_long
 from googlebotlike.site.filing import ERROR_DAYS
 from googlebotlike.site.redirects import Chain
@@ -119,7 +118,7 @@ class Wave:
             self._site.drop_held(entry)
             self._frontier.record(job, Lane.DISCOVERY, -entry.priority)
             return None
-        job.chain = Chain(locate(held.url), REFUSED, held.meta[FROM_PUBLIC], held.hops) if held.hops else None
+        job.chain = Chain(locate(held.url), held.meta[FROM_PUBLIC], held.hops) if held.hops else None
         scripted = entry.page.scripted
         assert scripted
         if held.on_trial and not policy.template_reason(self._templates(entry), scripted.template):

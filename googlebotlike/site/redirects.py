@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.http.cookies import CookieJar
 
-from googlebotlike.site.blocks import likeness_of_target
+from googlebotlike.site.blocks import REFUSED, likeness_of_target
 from googlebotlike.store.records import Page
 from googlebotlike.urls import Target
 
@@ -22,9 +22,9 @@ class Chain:
     """The hops followed for one page. Cookies live no longer than this."""
 
     target: Target
-    likeness: int  # of the first hop, should the host be sending every page that way
     from_public: bool = False
     hops: int = 0
+    likeness: int = REFUSED  # of the first hop, should the host be sending every page that way
     cookies: CookieJar = field(default_factory=CookieJar)
     moves_to: tuple[Target, str] | None = None  # where the page has moved, unless the chain leads back
 
@@ -37,7 +37,7 @@ async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, 
     # A seed that is sent to a status or login page for a while does not bring that site into scope.
     if page.depth == 0 and (permanent or not filing.is_indexed or page.through_redirect):
         await site.widen_scope(filing.entry, target.host)
-    chain = job.chain or Chain(target, likeness_of_target(target))
+    chain = job.chain or Chain(target, likeness=likeness_of_target(target))
     if chain.hops + len(page.via) * (not page.is_sitemap) >= MAX_HOPS:
         reason = f"too many redirects: a loop, or more than {MAX_HOPS} hops"
         # A page that was fine and now loops is an outage, not a move.
