@@ -1,7 +1,9 @@
 """This worker among those of its crawler: who is alive, whose hosts are whose, and who is still busy."""
 
+import asyncio
 import logging
 import math
+import time
 from collections.abc import Callable
 
 from googlebotlike.crawl.frontier import Frontier
@@ -13,6 +15,7 @@ logger = logging.getLogger("googlebotlike")
 
 MOST_HOSTS = 5000  # leased at once, not counting paused ones
 IDLE_LEASE = 2.0
+CONFIRMED_FOR = 2.0  # seconds; far less than a lease lasts
 BUSY, IDLE = "busy", "idle"
 
 
@@ -24,6 +27,7 @@ class Crew:
         self.workers: set[str] = set()
         self._peers: set[str] = set()  # the workers with our scope, this one included
         self.work_elsewhere = True  # in the store, or in the hands of others
+        self._confirmed_at, self._confirming = 0.0, asyncio.Lock()
         self.next_wake: float | None = None
         self.on_departure: Callable[[], None] = lambda: None
 
@@ -39,17 +43,26 @@ class Crew:
         frontier = self._frontier
         await self._session.store.run(lambda store: store.leave(frontier.crawler, frontier.worker))
 
+    async def confirm_leases(self) -> None:
+        """A worker that was frozen must learn of a lost lease before it emits anything stale."""
+        if time.monotonic() - self._confirmed_at > CONFIRMED_FOR:
+            async with self._confirming:
+                if time.monotonic() - self._confirmed_at > CONFIRMED_FOR and self._frontier.worker:
+                    await self.survey(busy=True)
+
     async def survey(self, busy: bool) -> None:
         frontier = self._frontier
         async with frontier.lock:
             if not frontier.worker:
                 logger.warning("This worker was taken for dead, and its hosts went to others. Joining again.")
                 await self.join()
+            asked_at = time.monotonic()
             try:
                 survey = await self._look(busy or bool(frontier.batch.offers or frontier.batch.puts))
             except LeaseLost:
                 frontier.drop_leases()
                 return
+            self._confirmed_at = asked_at
             self._count_heads(survey)
             self._share_out(survey)
 

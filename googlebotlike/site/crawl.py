@@ -256,6 +256,12 @@ class SiteCrawl:
         self, job: Job, request: Request, outcome: Response | BaseException
     ) -> list[dict[str, Any]]:
         """The events that follow from an answer, or from the lack of one."""
+        assert self.session.scheduler
+        try:
+            await self.session.scheduler.crew.confirm_leases()
+        except UserError as error:
+            self.session.fail(error)
+            return []
         if self.frontier.job_for((job.entry.host, job.entry.key)) is not job:
             job.recorded = True  # its lease was lost, so the page is another worker's now
             return []
