@@ -23,6 +23,7 @@ class Report:
     seen: list[tuple[Observation, float]]
     connected: bool
     book_from: float | None  # the earliest time for a send, if one is wanted
+    is_first: bool  # the last send may have been made before its Crawl-delay was known
 
 
 Receipt = tuple[Pace, Server | None, Booking | None]
@@ -68,4 +69,5 @@ def _apply(
             pace.holder, pace.holder_until = "", 0.0
     if report.book_from is None:
         return pace, server, None
-    return pace, server, book(pace, report.limits, server, ceiling(), asker, report.book_from, now)
+    earliest = max(report.book_from, pace.last_send + report.limits.min_gap if report.is_first else 0.0)
+    return pace, server, book(pace, report.limits, server, ceiling(), asker, earliest, now)

@@ -189,4 +189,5 @@ def _report(view: HostView) -> Report:
         view.unreported,
         connected=view.connections > asking,
         book_from=view.last_sent + view.gap if asking else None,
+        is_first=not view.fresh_until,
     )

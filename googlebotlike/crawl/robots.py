@@ -10,7 +10,6 @@ from scrapy.http import Response
 
 from googlebotlike import signals
 from googlebotlike.crawl.answers import describe, header, redirect_target
-from googlebotlike.crawl.gate import NotYet
 from googlebotlike.crawl.hosts import origin_and_host
 from googlebotlike.crawl.meta import FROM_PUBLIC, MAX_BYTES
 from googlebotlike.errors import StoreError
@@ -68,10 +67,18 @@ class RobotsDesk:
         session, ttl = self._session, self._session.config.robots_ttl
         if (known := self._known.get(origin)) and known.expires_at > session.now():
             return known
-        before = file = await session.store.load(ROBOTS, origin, RobotsFile) or RobotsFile()
+        before = file = await self._stored(origin)
         if robots.expires_at(file, ttl) <= session.now():
-            fetched = await self._fetch(origin, file, request, patient)
-            file = await session.store.revise(ROBOTS, origin, RobotsFile, lambda *_: fetched)
+            first = self._request(f"{origin}/robots.txt", request, request.meta.get(FROM_PUBLIC, False))
+            await session.gate.enter(first, patient=patient)
+            try:
+                # Another process may have fetched it while we waited for our turn.
+                before = file = await self._stored(origin)
+                if robots.expires_at(file, ttl) <= session.now():
+                    fetched = await self._fetch(first, file)
+                    file = await session.store.revise(ROBOTS, origin, RobotsFile, lambda *_: fetched)
+            finally:
+                session.gate.leave(first, None)
         standing, reason = robots.standing(file, session.now())
         text = file.text if standing is Standing.OBEY else ""
         rules = None if standing is Standing.WAIT else self._rules(text or "")
@@ -86,17 +93,26 @@ class RobotsDesk:
             self._announce(origin, host, before, permission)
         return permission
 
+    async def _stored(self, origin: str) -> RobotsFile:
+        return await self._session.store.load(ROBOTS, origin, RobotsFile) or RobotsFile()
+
+    def _request(self, url: str, like: Request, from_public: bool) -> Request:
+        request = self._session.side_request(url, like)
+        # One byte more lets the reader see that the limit cut a line.
+        request.meta.update({MAX_BYTES: ROBOTS_MAX_BYTES + 1, FROM_PUBLIC: from_public})
+        return request
+
     def _rules(self, text: str) -> Rules:
         return Rules(text, self._session.tokens, ignore_star=self._session.config.crawler_class == "special")
 
-    async def _fetch(self, origin: str, known: RobotsFile, like: Request, patient: bool) -> RobotsFile:
+    async def _fetch(self, request: Request, known: RobotsFile) -> RobotsFile:
         session = self._session
         try:
-            response = await self._follow(f"{origin}/robots.txt", like, patient)
+            response = await self._follow(request)
         except PrivateAddress:
             return robots.after_answer(404, "", "", session.now())
         except Exception as error:
-            if isinstance(error, NotYet | GivenUp | StoreError) or session.stopping:
+            if isinstance(error, GivenUp | StoreError) or session.stopping:
                 raise
             session.count("robotstxt/unreachable")
             return robots.after_outage(
@@ -108,17 +124,13 @@ class RobotsDesk:
         text, cache_control = decode_robots(response.body), header(response, b"Cache-Control")
         return robots.after_answer(response.status, text, cache_control, session.now())
 
-    async def _follow(self, url: str, like: Request, patient: bool) -> Response:
-        from_public = like.meta.get(FROM_PUBLIC, False)
-        for hop in range(robots.MAX_HOPS + 1):
-            request = self._session.side_request(url, like)
-            # One byte more lets the reader see that the limit cut a line.
-            request.meta.update({MAX_BYTES: ROBOTS_MAX_BYTES + 1, FROM_PUBLIC: from_public})
-            response = await self._session.fetch(request, patient=patient or hop > 0)
-            target = redirect_target(response)
-            if target is None:
+    async def _follow(self, request: Request) -> Response:
+        for _ in range(robots.MAX_HOPS + 1):
+            response = await self._session.fetch(request)
+            if (target := redirect_target(response)) is None:
                 break
-            url, from_public = target.url, await self._session.resolver.is_public(origin_and_host(request)[1])
+            from_public = await self._session.resolver.is_public(origin_and_host(request)[1])
+            request = self._request(target.url, request, from_public)
         return response
 
     def _announce(self, origin: str, host: str, before: RobotsFile, now: Permission) -> None:
