@@ -48,9 +48,10 @@ class Crew:
         if time.monotonic() - self._confirmed_at > CONFIRMED_FOR:
             async with self._confirming:
                 if time.monotonic() - self._confirmed_at > CONFIRMED_FOR and self._frontier.worker:
-                    await self.survey(busy=True)
+                    await self.survey()
 
-    async def survey(self, busy: bool) -> None:
+    async def survey(self, is_busy: Callable[[], bool] = lambda: True) -> None:
+        """is_busy is asked last, since an exchange that we waited for may have brought work."""
         frontier = self._frontier
         async with frontier.lock:
             if not frontier.worker:
@@ -58,7 +59,7 @@ class Crew:
                 await self.join()
             asked_at = time.monotonic()
             try:
-                survey = await self._look(busy or bool(frontier.batch.offers or frontier.batch.puts))
+                survey = await self._look(is_busy() or bool(frontier.batch.offers or frontier.batch.puts))
             except LeaseLost:
                 frontier.drop_leases()
                 return

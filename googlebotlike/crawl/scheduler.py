@@ -76,7 +76,7 @@ class Scheduler:
             await self.site.open(alone)
         if self.requests.own_filter:
             await ensure_awaitable(self.requests.own_filter.open())
-        await self.crew.survey(busy=True)
+        await self.crew.survey()
         chores = (frontier.keep_exchanging(), self.delivery.keep_confirming(), self._watch.keep())
         self._chores = [session.spawn(chore) for chore in chores]
         if plan:
@@ -204,7 +204,7 @@ class Scheduler:
             for queue in leased:
                 frontier.release(queue)
             await frontier.sync()
-            await self.crew.survey(busy=False)
+            await self.crew.survey(lambda: False)
             await self.crew.leave()
         except UserError as error:
             session.fail(error)

@@ -66,7 +66,7 @@ class Watch:
         session, site = self._session, self._scheduler.site
         if site and len(self._crew.workers) > 1:
             await site.hear_from_others()
-        await self._crew.survey(busy or bool(site and site.is_working))
+        await self._crew.survey(lambda: busy or self._ending.is_busy() or bool(site and site.is_working))
         # A RedisSpider reads its list when the spider is idle, which it is not while it waits for others.
         read_list = getattr(session.crawler.spider, "schedule_next_requests", None)
         if read_list and (session.config.continuous or self._crew.work_elsewhere) and not busy:

@@ -52,6 +52,8 @@ class Want(NamedTuple):
 
 
 class Survey(NamedTuple):
+    """A crawler at one moment."""
+
     due: list[str]  # hosts whose wake time has come, leased or not, earliest first
     next_wake: float | None  # the earliest wake time among the others
     holders: dict[str, str]  # each leased host's worker

@@ -110,17 +110,19 @@ class SqliteStore(Store):
             raise LeaseLost
         if workers[worker] != status:
             run("UPDATE workers SET status = ? WHERE id = ?", status, worker)
-        due, next_wake, holders = run(
+        # One statement sees one moment. In two, a peer could be seen idle before it leased the last due host.
+        due, next_wake, holders, statuses = run(
             """SELECT (SELECT json_group_array(name) FROM
                           (SELECT name FROM hosts WHERE crawler = ?1 AND wake <= ?2 ORDER BY wake)),
                       (SELECT min(wake) FROM hosts WHERE crawler = ?1 AND wake > ?2),
                       (SELECT json_group_object(name, worker) FROM hosts
-                          WHERE crawler = ?1 AND worker IS NOT NULL)""",
+                          WHERE crawler = ?1 AND worker IS NOT NULL),
+                      (SELECT json_group_object(id, status) FROM workers WHERE crawler = ?1)""",
             crawler,
             until,
         )[0]
         decode = msgspec.json.decode
-        return Survey(decode(due), next_wake, decode(holders), workers | {worker: status})
+        return Survey(decode(due), next_wake, decode(holders), decode(statuses))
 
     def lease(self, crawler: str, worker: str, hosts: Sequence[str]) -> list[str]:
         with self._db.transaction():

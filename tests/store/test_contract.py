@@ -61,6 +61,27 @@ def test_updates_from_several_clients_all_count(location, opener):
     assert stores[0].get("s", ["n"]) == {"n": b"200"}
 
 
+def test_a_survey_never_misses_work_that_is_changing_hands(location, opener):
+    ours, theirs = opener(location), opener(location)
+    ours.commit("c", None, Batch(offers=by_ref(entry("a", 1))))
+    watcher, peer = ours.join("c", "idle")[0], theirs.join("c", "idle")[0]
+
+    def take_and_give_back():
+        """At every moment, the host is due or the peer is busy."""
+        for _ in range(300):
+            theirs.survey("c", peer, "busy", 0)
+            theirs.lease("c", peer, ["a"])
+            theirs.commit("c", peer, Batch(releases={"a": 0.0}))
+            theirs.survey("c", peer, "idle", 0)
+
+    with ThreadPoolExecutor(1) as thread:
+        working = thread.submit(take_and_give_back)
+        while not working.done():
+            survey = ours.survey("c", watcher, "idle", 0)
+            assert survey.due or survey.workers[peer] == "busy"
+    working.result()
+
+
 def test_a_batch_applies_in_the_order_of_its_fields(store):
     store.commit("c", None, Batch(offers=by_ref(*(entry("a", key, rank=-key) for key in range(1, 6)))))
     batch = Batch(
