@@ -17,7 +17,7 @@ from googlebotlike.page.document import Document
 from googlebotlike.page.links import MAX_LINKS, weigh_links
 from googlebotlike.page.model import Analysis
 from googlebotlike.page.sketch import bands, sketch_of
-from googlebotlike.urls import digest, locate
+from googlebotlike.urls import Target, digest, locate
 
 MAX_TITLE_LENGTH = 1000
 
@@ -43,39 +43,41 @@ def analyse(
     tokens: tuple[str, ...],
 ) -> Analysis:
     """Raises PageTooComplex for markup past the limits in `googlebotlike.page.limits`."""
-    url = locate(url).url
+    own = locate(url)
     source = html_to_unicode(content_type, body)[1]
     media_type = content_type.partition(";")[0].strip().lower()
-    page = Analysis(canonical=header_canonical(link_headers, url))
+    page = Analysis(canonical=header_canonical(link_headers, own.url))
     rules = header_rules(robots_headers)
     if media_type == "text/plain":
         page.text = "\n".join(filter(None, map(str.rstrip, source.replace("\0", "").splitlines())))
     else:
-        rules += _read_in_pieces(page, source, url, xhtml=media_type.endswith("xml"))
+        rules += _read_in_pieces(page, source, own, xhtml=media_type.endswith("xml"))
     page.directives = directives_for(tokens, rules)
     page.googlebot_directives = directives_for(("googlebot",), rules)
     if page.directives.nofollow:
         page.links = []
-    page.digest = digest(f"{page.title}\0{page.text}".encode(errors="replace"))
-    page.sketch = sketch_of(page.text)
+    text = page.text.encode(errors="replace")
+    page.digest = digest(f"{page.title}\0".encode(errors="replace") + text)
+    page.sketch = sketch_of(text)
     page.bands = bands(page.sketch)
     return page
 
 
-def _read_in_pieces(page: Analysis, source: str, url: str, *, xhtml: bool) -> list[Rule]:
+def _read_in_pieces(page: Analysis, source: str, own: Target, *, xhtml: bool) -> list[Rule]:
     """A tree costs about 500 bytes a tag, so a page with very many is parsed a piece at a time."""
-    pieces = _PIECE.finditer(source) if source.count("<") > _TAGS_AT_ONCE else None
+    too_many = len(source) > 4 * _TAGS_AT_ONCE and source.count("<") > _TAGS_AT_ONCE
+    pieces = _PIECE.finditer(source) if too_many else None
     document = Document(next(pieces)[0] if pieces else source, xhtml=xhtml)
     bases = [node.attrs.sget("href") for node in document.elements["base"] if "href" in node.attrs]
-    base = (bases and absolute(bases[0], url)) or url
-    rules = _read_html(page, document, url, base)
+    base = (bases and absolute(bases[0], own.url)) or own.url
+    rules = _read_html(page, document, own, base)
     if not pieces:
         return rules
     del document
     texts, links = [page.text], {link.key: link for link in page.links}
     for piece in pieces:
         more = Analysis()
-        rules += _read_html(more, Document(piece[0], xhtml=xhtml), url, base)
+        rules += _read_html(more, Document(piece[0], xhtml=xhtml), own, base)
         texts.append(more.text)
         unseen = [link for link in more.links if link.key not in links]
         kept = unseen[: MAX_LINKS - len(links)]
@@ -89,7 +91,7 @@ def _read_in_pieces(page: Analysis, source: str, url: str, *, xhtml: bool) -> li
     return rules
 
 
-def _read_html(page: Analysis, document: Document, url: str, base: str) -> list[Rule]:
+def _read_html(page: Analysis, document: Document, own: Target, base: str) -> list[Rule]:
     """Fill in what the markup says, and return its robots rules."""
     _read_head(page, document, base)
     anchors = document.tree.tags("a") + document.elements["area"]
@@ -104,7 +106,7 @@ def _read_html(page: Analysis, document: Document, url: str, base: str) -> list[
     if page.shell and noscript and len(fallback := main_content(noscript).text) > _SHELL_LENGTH:
         page.text, page.shell = fallback, False
     page.links, page.bad_links = weigh_links(
-        anchors, content.anchors, url, base, f"{page.title} {page.heading}"
+        anchors, content.anchors, own, base, f"{page.title} {page.heading}"
     )
     return [(meta.attrs.sget("name").strip().lower(), meta.attrs.sget("content").lower()) for meta in metas]
 

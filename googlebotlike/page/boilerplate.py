@@ -17,7 +17,7 @@ _PARAGRAPH = 300  # bytes of prose that no template widget is taken to hold
 _ARTICLE = 500
 _TEASER_COUNT = range(2, 13)
 _MANY_ADS = 5
-_EFFORT = 20_000_000  # bytes and nodes looked at; past this, the rest of the page is kept
+_EFFORT = 20_000_000  # bytes looked at; past this, the rest of the page is kept
 
 _PRICE = "[itemprop=price],[class*=price i]"
 _AUTHORS_OWN = frozenset({"article", "main", "blockquote", "figure"})
@@ -35,7 +35,7 @@ def length_of(node: LexborNode) -> int:
 
 
 def link_length_of(node: LexborNode) -> int:
-    return _length("".join([link.text() for link in node.css("a[href]")]))
+    return _length("".join([link.text_lexbor() for link in node.css("a[href]")]))
 
 
 def _length(text: str) -> int:
@@ -49,6 +49,7 @@ class Pruner:
         self._main_id = main.mem_id if main else None
         self._has_landmark = bool(main or headline)
         self._effort = 0
+        self._holds_article: dict[int, bool | None] = {}  # _inside_article, for an element's children
         self._protected: set[int] = set()
         for node in (main, headline):
             while node:
@@ -64,10 +65,12 @@ class Pruner:
                 break
             if node.mem_id in self._protected or (part is Part.AD and classifieds):
                 continue
-            if part is Part.LIST and not _may_be_teasers(node):
+            if part is Part.LIST and (node.parent or node).tag in ("li", "dd"):
                 continue
             inside = self._inside_article(node, found)
-            if inside is None or not self._is_boilerplate(node, part, inside):
+            if inside is None or (part is Part.LIST and not _may_be_teasers(node)):
+                continue
+            if not self._is_boilerplate(node, part, inside):
                 continue
             if part is Part.LIST and (heading := _element_before(node)) and _is_teaser_heading(heading):
                 found[heading.mem_id] = heading, inside
@@ -76,14 +79,18 @@ class Pruner:
 
     def _inside_article(self, node: LexborNode, dropped: dict[int, tuple[LexborNode, bool]]) -> bool | None:
         """None for an element that has gone with one of its ancestors, or is part of a code listing."""
-        inside = False
+        known, unknown = self._holds_article, []
         ancestor = node.parent
-        while ancestor:
-            self._effort += 10
-            if ancestor.mem_id in dropped or ancestor.tag == "pre":
-                return None
-            inside = inside or ancestor.mem_id == self._main_id or ancestor.tag in _AUTHORS_OWN
+        while ancestor and ancestor.mem_id not in known:
+            unknown.append(ancestor)
             ancestor = ancestor.parent
+        inside = known[ancestor.mem_id] if ancestor else False
+        for ancestor in reversed(unknown):
+            if inside is not None:
+                tag, place = ancestor.tag, ancestor.mem_id
+                gone = place in dropped or tag == "pre"
+                inside = None if gone else inside or place == self._main_id or tag in _AUTHORS_OWN
+            known[ancestor.mem_id] = inside
         return inside
 
     def _is_boilerplate(self, node: LexborNode, part: Part, inside: bool) -> bool:
@@ -157,7 +164,7 @@ def _may_be_teasers(node: LexborNode) -> bool:
     link = node.css_first("a")
     if link is None or "#" in link.attrs.sget("href", "#"):
         return False
-    return (node.parent or node).tag not in ("li", "dd") and node.css_first("li ul,li ol") is None
+    return node.css_first("li ul,li ol") is None
 
 
 def _is_callout(node: LexborNode, prose: int) -> bool:

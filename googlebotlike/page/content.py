@@ -21,6 +21,10 @@ _MISPLACED_PROSE = 1000
 
 # Stand-ins that survive the collapsing of white space. The parser lets no NUL into a text.
 _BREAK, _SPACE = "\0", "\1"
+_BREAK_BYTES = _BREAK.encode()
+# Choosing the type of a Cython fused method ahead halves the cost of a call.
+_insert_before = LexborNode.insert_before[bytes]  # type: ignore[index]
+_insert_after = LexborNode.insert_after[bytes]  # type: ignore[index]
 _SPACES = bytes.maketrans(b"\n\r\t\f", b"    ")
 
 
@@ -113,10 +117,10 @@ def _content_lies_outside(main: LexborNode, body: LexborNode) -> bool:
 def _mark_lines(document: Document) -> None:
     for tag in BLOCKS.intersection(document.elements):
         for node in document.elements[tag]:
-            node.insert_before(_BREAK)
+            _insert_before(node, _BREAK_BYTES)
         if tag not in _ONE_BREAK_WILL_DO:
             for node in document.elements[tag]:
-                node.insert_after(_BREAK)
+                _insert_after(node, _BREAK_BYTES)
     listings = iter(document.elements["pre"])
     for node in listings:
         for _ in node.css("pre")[1:]:  # these go with the outer one

@@ -14,7 +14,7 @@ BLOCKS = frozenset(
     button dialog search textarea""".split()
 )
 # Most elements are inline markup, which is left in C. A span's class may name a counter or an ad.
-_WORTH_A_LOOK = ":not(span,a,code,em,b,i,tr),span:not(code *,pre *,dt *)"
+_WORTH_A_LOOK = ":not(a,code,tr,em,b,i,:is(code,pre,dt) span)"
 _UNLABELLED = frozenset(
     {"html", "body", "article", "h1", "meta", "link", "script", "img", "input", "option", "path", "br"}
 )
@@ -33,15 +33,15 @@ class Document:
         self.tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
         self.elements: defaultdict[str, list[LexborNode]] = defaultdict(list)  # by tag, without inline markup
         self.labelled: list[tuple[LexborNode, Part]] = []
-        elements = self.elements
+        elements, labelled = self.elements, self.labelled
         for node in self.tree.css(_WORTH_A_LOOK):
             tag = node.tag or ""
             elements[tag].append(node)
             if tag in _UNLABELLED:
                 continue
             attributes = node.attributes
-            if (attributes or tag in BY_TAG) and (part := part_of(tag, attributes)):
-                self.labelled.append((node, part))
+            if part := part_of(tag, attributes) if attributes else BY_TAG.get(tag):
+                labelled.append((node, part))
 
     def noscript(self) -> "Document | None":
         """What the page offers readers without scripts, if that is more than a tracking image."""

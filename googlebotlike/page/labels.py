@@ -61,7 +61,7 @@ _HASH = re.compile(
     r"\d[a-zA-Z]+\d|\d[aA][dD]|[aA][dD]\d+[a-zA-Z]|[A-Z]{2}[a-z][A-Z]"
 )  # generated names spell "ad" by chance
 _NAMED_BY_ID = frozenset({"div", "ul", "span", "table", "td", "p", "aside"})
-_LONGEST_NAME = 60
+_LONGEST_NAME, _LONGEST_CLASSES = 60, 240
 
 TEASER_HEADING = re.compile(
     r"""\W* (?: related
@@ -81,11 +81,18 @@ TEASER_HEADING = re.compile(
 
 
 def part_of(tag: str, attributes: dict[str, str | None]) -> Part | None:
+    if "role" in attributes and (role := _BY_ROLE.get(attributes["role"] or "")):
+        return role
     classes = attributes.get("class") or ""
+    if len(classes) > _LONGEST_CLASSES:
+        classes = classes[:_LONGEST_CLASSES]
     # Elsewhere, an id is often made from a heading: "related-work", "cookies".
-    name = (tag in _NAMED_BY_ID and attributes.get("id")) or ""
-    role = _BY_ROLE.get(attributes.get("role") or "")
-    return role or _named_part(tag, classes[: 4 * _LONGEST_NAME], name[:_LONGEST_NAME])
+    if "id" in attributes and tag in _NAMED_BY_ID:
+        name = (attributes["id"] or "")[:_LONGEST_NAME]
+        # Most ids are met once and name nothing, so they are kept out of the larger cache.
+        if _read_name(name):
+            return _named_part(tag, classes, name)
+    return _named_part(tag, classes, "")
 
 
 @lru_cache(maxsize=1 << 15)

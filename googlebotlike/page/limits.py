@@ -14,7 +14,7 @@ MAX_NAMES = 10_000  # distinct names of elements and attributes
 
 _FEW_BYTES, _FEW_TAGS = 12_000, 1_500  # too few to do harm
 _MANY_BYTES, _MANY_TAGS = 2_000_000, 100_000  # enough to do harm in ways that the quick look cannot see
-_SHALLOW = 200
+_SHALLOW = 1000
 _TEXT_PER_TAG = 32  # this many characters cost as much as a tag to read again at each depth
 _LONG_STRETCH = 4 * MAX_ATTRIBUTES
 

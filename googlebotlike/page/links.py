@@ -6,7 +6,7 @@ from functools import lru_cache
 from selectolax.lexbor import LexborNode
 
 from googlebotlike.page.model import Link
-from googlebotlike.urls import BadUrl, OtherScheme, Target, locate
+from googlebotlike.urls import BadUrl, OtherScheme, Target, locate, origin_of
 
 MAX_LINKS = 100_000
 
@@ -29,17 +29,19 @@ _LEGAL_WORDS = re.compile(
 )
 # Only a reference with no path of its own depends on more of the base than its directory.
 _PATHLESS = re.compile(r"[^/]*[\0- ]|(?:https?:)?(?:[?#]|$)", re.I)
+_FROM_ROOT = ("/", "https://", "http://")
 _CACHED_LENGTH = 300  # longer strings are not cached, so the caches stay small
 _ANCHOR_LENGTH = 100
 
 
 def weigh_links(
-    anchors: list[LexborNode], in_content: frozenset[int], url: str, base: str, topic: str
+    anchors: list[LexborNode], in_content: frozenset[int], own: Target, base: str, topic: str
 ) -> tuple[list[Link], int]:
     """The first MAX_LINKS distinct links that may be followed, and the number of bad or further ones."""
     directory = base[: base.partition("?")[0].rindex("/") + 1]
+    root = f"{origin_of(base)}/"
     topic_words = _anchor_appeal(topic[: 2 * _ANCHOR_LENGTH].lower())[1]
-    own_key = locate(url).key
+    own_key = own.key
     links: dict[int, Link] = {}
     settled: set[str] = set()  # a link's first worded mention in the content decides its weight
     cached_length = _CACHED_LENGTH - len(base)
@@ -50,22 +52,25 @@ def weigh_links(
         href = attributes.get("href", "#") or ""
         if "#" in href:
             href = href[: href.index("#") + 1]
-            if href == "#" and (base == url or "href" not in attributes):
+            if href == "#" and (base == own.url or "href" not in attributes):
                 continue
         if "rel" in attributes and _UNFOLLOWED.search(attributes["rel"] or ""):
             continue
         if href in settled:
             continue
         resolve = _resolve if len(href) < cached_length else _resolve.__wrapped__
-        target = resolve(href, base if _PATHLESS.match(href) else directory)
-        if isinstance(target, int):
-            bad += target
+        # Resolved against no more of the base than matters, a link is remembered for other pages too.
+        target = resolve(href, root if href.startswith(_FROM_ROOT) else directory, False)
+        if target is None:
+            target = resolve(href, base, True)
+        if not isinstance(target, Target):
+            bad += target or 0
             continue
         key = target.key
         if key == own_key:
             settled.add(href)
             continue
-        weight, words = _anchor_appeal((anchor.text() or _image_text(anchor))[:_ANCHOR_LENGTH])
+        weight, words = _anchor_appeal((anchor.text_lexbor() or _image_text(anchor))[:_ANCHOR_LENGTH])
         weight *= 1 - step * number
         if not topic_words.isdisjoint(words):
             weight *= _RELEVANT
@@ -90,8 +95,10 @@ def weigh_links(
 
 
 @lru_cache(maxsize=1 << 15)
-def _resolve(href: str, base: str) -> Target | int:
-    """The link's target or, if it has none, what it adds to the count of bad links."""
+def _resolve(href: str, base: str, is_whole: bool) -> Target | int | None:
+    """The link's target, or what it adds to the count of bad links, or None if it needs the whole base."""
+    if not is_whole and _PATHLESS.match(href):
+        return None
     try:
         return locate(href, base)
     except OtherScheme:

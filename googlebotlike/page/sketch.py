@@ -18,10 +18,10 @@ _MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _FOLD = bytes(range(256)).lower().replace(b"\n", b" ")
 
 
-def sketch_of(text: str) -> bytes:
+def sketch_of(text: bytes) -> bytes:
     if not text:
         return b""
-    data = text.encode(errors="replace").translate(_FOLD).ljust(_SHINGLE)
+    data = text.translate(_FOLD).ljust(_SHINGLE)
     count = len(data) - _SHINGLE + 1
     windows = np.ndarray(count + 4, "<u8", data, strides=(1,))
     least = np.full(_BINS, (1 << 64) - 1, np.uint64)
@@ -48,7 +48,15 @@ def bands(sketch: bytes) -> list[int]:
     if not sketch:
         return []
     # A short text leaves bins empty, and those say nothing about it.
-    values = np.frombuffer(sketch, "<u2")
-    rows = (row[row != _EMPTY][:_BAND_ROWS].tobytes() for row in values.reshape(_BANDS, -1))
-    filled = values[values != _EMPTY].tobytes()
-    return [digest(bytes([band]) + (row or filled)) for band, row in enumerate(rows)]
+    size = len(sketch) // _BANDS
+    rows = [_filled(sketch[start : start + size]) for start in range(0, len(sketch), size)]
+    return [
+        digest(bytes([band]) + (row[: 2 * _BAND_ROWS] or b"".join(rows))) for band, row in enumerate(rows)
+    ]
+
+
+def _filled(bins: bytes) -> bytes:
+    if b"\xff\xff" not in bins:
+        return bins
+    values = np.frombuffer(bins, "<u2")
+    return values[values != _EMPTY].tobytes()
