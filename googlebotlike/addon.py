@@ -95,7 +95,7 @@ def _install_middlewares(settings: Settings) -> None:
         if load_object(f"{MIDDLEWARES}.{name}") not in listed:
             middlewares.set(f"{MIDDLEWARES}.{name}", position, "addon")
     middlewares.set(STOCK_ROBOTS, None, "cmdline")
-    if settings["SPIDER_MIDDLEWARES"].get("scrapy.spidermiddlewares.depth.DepthMiddleware", 0) is not None:
+    if settings["SPIDER_MIDDLEWARES_BASE"]:
         # Nearest the spider, ahead of the middlewares that it saves the work of.
         settings["SPIDER_MIDDLEWARES"].setdefault(
             f"{MIDDLEWARES}.known_links.KnownLinksMiddleware", 1001, "addon"

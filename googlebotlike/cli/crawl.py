@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 from typing import Any
 
 from googlebotlike.cli.options import add_store_options, project_settings
@@ -43,7 +44,11 @@ def run(args: argparse.Namespace) -> int:
     chosen = {"GOOGLEBOTLIKE_STORE": args.store, "GOOGLEBOTLIKE_CRAWLER": args.crawler}
     settings = project_settings() | {"LOG_LEVEL": args.log_level.upper()}
     settings |= {name: value for name, value in chosen.items() if value} | _pairs("-s", args.settings)
-    return crawl(arguments, settings, args.append, args.overwrite)
+    # Importing Scrapy and exiting make no garbage worth looking for.
+    gc.set_threshold(200_000)
+    code = crawl(arguments, settings, args.append, args.overwrite)
+    gc.freeze()
+    return code
 
 
 def _pairs(option: str, given: list[str]) -> dict[str, str]:

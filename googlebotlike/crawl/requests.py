@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from scrapy import Request
 from scrapy.dupefilters import BaseDupeFilter
@@ -25,6 +24,7 @@ from googlebotlike.page.change import material_change
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.store.records import Document, Entry, Lane, Page, pack, unpack
 from googlebotlike.urls import digest, redact
+from googlebotlike.wording import iso_time
 
 MAX_LIVE = 50_000
 MAX_SEEN = 500_000
@@ -200,7 +200,7 @@ class ProjectRequests:
                 (old := unpack(found[name])).title, old.text, new.title, new.text
             ):
                 return False
-            at = datetime.fromtimestamp(self._session.now(), UTC).isoformat(timespec="seconds")
+            at = iso_time(self._session.now())
             event = "changed" if before else "new"
             document = Document(
                 page.url, event, response.status, new.title, new.text, page.truncated, at, "", page.url

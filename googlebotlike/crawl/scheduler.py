@@ -26,6 +26,7 @@ from googlebotlike.crawl.scrapy_internals import EngineHooks
 from googlebotlike.crawl.session import Session
 from googlebotlike.crawl.watch import Watch
 from googlebotlike.errors import UserError
+from googlebotlike.site.courier import Courier, goes_unnoticed
 from googlebotlike.site.crawl import SiteCrawl
 from googlebotlike.site.plan import Plan
 from googlebotlike.store.records import RUN_SETTINGS, Entry, Lane
@@ -49,6 +50,7 @@ class Scheduler:
         self._feeds = Feeds(crawler, session.fail)
         self._feeds.check(refuse_spoiling=self._plan is not None)
         self.site: SiteCrawl | None = None
+        self._courier: Courier | None = None
         self._chores: list[asyncio.Task[None]] = []
 
     def open(self, spider: Spider) -> Deferred[None]:
@@ -74,6 +76,7 @@ class Scheduler:
         if plan:
             self.site = SiteCrawl(session, run, plan, frontier, self.delivery)
             await self.site.open(alone)
+            self._courier = Courier(session, self._engine) if goes_unnoticed(crawler) else None
         if self.requests.own_filter:
             await ensure_awaitable(self.requests.own_filter.open())
         await self.crew.survey()
@@ -110,10 +113,14 @@ class Scheduler:
         return bool(unfiltered) and request.url == before.url
 
     def next_request(self) -> Request | None:
-        request = self.dispatcher.next_request()
-        if request:
+        courier = self._courier
+        while not (courier and courier.is_full) and (request := self.dispatcher.next_request()):
             self._crawler.stats.inc_value("scheduler/dequeued")
-        return request
+            # Only the downloader knows when a request's own delay is over.
+            if not (courier and self.dispatcher.in_flight[request.id].is_visit) or "delayed" in request.meta:
+                return request
+            courier.take(request)
+        return None
 
     def has_pending_requests(self) -> bool:
         if not self._watch.over:

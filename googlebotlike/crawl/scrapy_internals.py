@@ -8,12 +8,16 @@ from typing import Any
 import scrapy
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 
 from googlebotlike.errors import UserError
 
 
-def _unsupported(missing: str) -> UserError:
-    return UserError(f"googlebotlike needs Scrapy 2.20, and Scrapy {scrapy.__version__} has no {missing}.")
+def _require(owner: object, name: str) -> None:
+    if not hasattr(owner, name):
+        raise UserError(
+            f"googlebotlike needs Scrapy 2.20, and Scrapy {scrapy.__version__} has no engine attribute {name}."
+        )
 
 
 class _ReportingSet(set[Request]):
@@ -32,9 +36,11 @@ class EngineHooks:
         """on_finished is told of each request once its callback and its items' pipelines are done."""
         self._engine = crawler.engine
         slot: Any = getattr(self._engine, "_slot", None)
-        for owner, name in ((slot, "inprogress"), (slot, "nextcall"), (self._engine, "_stop_mode")):
-            if not hasattr(owner, name):
-                raise _unsupported(f"engine attribute {name}")
+        for name in ("inprogress", "nextcall", "add_request", "remove_request"):
+            _require(slot, name)
+        _require(self._engine, "_stop_mode")
+        _require(self._engine.scraper, "_handle_spider_error")
+        self._slot = slot
         slot.inprogress = _ReportingSet(on_finished)
         # Left alone, the engine asks the scheduler again only every 5 seconds.
         self.wake: Callable[[], None] = slot.nextcall.schedule
@@ -42,6 +48,17 @@ class EngineHooks:
     @property
     def dropping_downloads(self) -> bool:
         return self._engine._stop_mode == "fast"
+
+    def begin(self, request: Request) -> None:
+        """The engine neither idles nor closes until the request has ended."""
+        self._slot.add_request(request)
+
+    def end(self, request: Request) -> None:
+        self._slot.remove_request(request)
+        self.wake()
+
+    def report_spider_error(self, error: Exception, request: Request, response: Response) -> None:
+        self._engine.scraper._handle_spider_error(error, request, response)
 
 
 def spider_arguments(crawler: Crawler) -> dict[str, Any]:

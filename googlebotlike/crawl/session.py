@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import math
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -19,6 +19,7 @@ from googlebotlike.config import read_config
 from googlebotlike.crawl.answers import header
 from googlebotlike.crawl.gate import Gate
 from googlebotlike.crawl.hosts import Resolver
+from googlebotlike.crawl.listeners import Listeners
 from googlebotlike.crawl.meta import FROM_PUBLIC, SIDE, SITE
 from googlebotlike.crawl.robots import RobotsDesk
 from googlebotlike.errors import StoreError, UserError
@@ -66,6 +67,8 @@ class Session:
         self.gate = Gate(crawler, config, self.store, self.resolver)
         self.robots = RobotsDesk(self)
         self.pool = Pool()
+        self.listeners = Listeners(crawler)
+        self.on_drop: Callable[[], None] = lambda: None
 
         agent = settings["ROBOTSTXT_USER_AGENT"] or getattr(
             crawler.spider, "user_agent", settings["USER_AGENT"]
@@ -139,6 +142,7 @@ class Session:
 
     def drop_downloads(self, reason: str) -> None:
         self.gate.shut = True
+        self.on_drop()
         close = self.crawler.engine.close_spider_async(reason=reason, mode="fast", error=bool(self.failure))
         self._closing = asyncio.create_task(close)
 

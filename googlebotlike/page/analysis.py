@@ -83,7 +83,7 @@ def _read_in_pieces(page: Analysis, source: str, own: Target, *, xhtml: bool) ->
         kept = unseen[: MAX_LINKS - len(links)]
         links |= {link.key: link for link in kept}
         page.bad_links += more.bad_links + len(unseen) - len(kept)
-        page.media += more.media
+        page.media |= more.media
     page.text, page.links = "\n".join(filter(None, texts)), list(links.values())
     total = sum(link.weight for link in page.links)
     for link in page.links:

@@ -1,6 +1,7 @@
 """The main content of a document: where it is, and its text."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,10 @@ _MEDIA = (*_EMBEDDED, "img", "embed", "object", "svg")
 _HEADINGS = "h1,h2,h3,h4,h5,h6"
 _ONE_BREAK_WILL_DO = ("br", "hr", "td", "th")
 _SKIP_LINK = re.compile(r"\s*(?:skip|jump) (?:to|nav)", re.IGNORECASE)
+_PERMALINK = re.compile(r"¶(?= ?(?:\0|\Z))")  # at the end of a line
 _PLACEHOLDER = "main,article,#content,#main,#app,#root,.content"
 _MISPLACED_PROSE = 1000
+_LEAST_AROUND = 50  # characters, which cannot hold a fifth of that many bytes
 
 # Stand-ins that survive the collapsing of white space. The parser lets no NUL into a text.
 _BREAK, _SPACE = "\0", "\1"
@@ -31,7 +34,7 @@ _SPACES = bytes.maketrans(b"\n\r\t\f", b"    ")
 class Content(NamedTuple):
     text: str = ""
     heading: str = ""
-    media: int = 0
+    media: bool = False
     anchors: frozenset[int] = frozenset()  # the mem_id of each link in it
 
 
@@ -39,7 +42,7 @@ def main_content(document: Document) -> Content:
     """Takes the document apart, so read everything else first. Nodes stay valid once detached."""
     body, elements = document.tree.body, document.elements
     if body is None:
-        return Content(media=len(elements["frame"]))
+        return Content(media=bool(elements["frame"]))
     for tag in _UNSEEN:
         for node in elements[tag]:
             node.decompose(recursive=False)
@@ -59,9 +62,9 @@ def main_content(document: Document) -> Content:
 
     own_heading = _first_heading(root)
     heading = own_heading or (one_line(headline.text()) if headline else "")
-    media_tags = ",".join(tag for tag in _MEDIA if elements[tag])
-    media = len(root.css(media_tags)) if media_tags else 0
     anchors = frozenset([node.mem_id for node in root.css("a")])
+    media_tags = ",".join(tag for tag in _MEDIA if elements[tag])
+    media = bool(media_tags and root.css_first(media_tags))
 
     _mark_lines(document)
     text = _text_of(root)
@@ -107,11 +110,19 @@ def _headline(root: LexborNode) -> LexborNode | None:
 
 
 def _content_lies_outside(main: LexborNode, body: LexborNode) -> bool:
-    if len(main.text()) * 4 > len(body.text()):
+    around = sum(len(node.text()) for node in _around(main, body))
+    if around < _LEAST_AROUND or around < 3 * len(main.text()):
         return False
     inside = length_of(main)
     outside = length_of(body) - link_length_of(body) - inside
     return outside > max(_MISPLACED_PROSE, 3 * inside) or (not inside and outside > _MISPLACED_PROSE / 5)
+
+
+def _around(node: LexborNode, body: LexborNode) -> Iterator[LexborNode]:
+    """The rest of the body."""
+    while node.mem_id != body.mem_id and (parent := node.parent):
+        yield from (other for other in parent.iter(include_text=True) if other.mem_id != node.mem_id)
+        node = parent
 
 
 def _mark_lines(document: Document) -> None:
@@ -131,6 +142,7 @@ def _mark_lines(document: Document) -> None:
 def _text_of(root: LexborNode) -> str:
     data = np.frombuffer(f" {root.text()}".replace("\xa0", " ").encode().translate(_SPACES), np.uint8)
     spaces = data == ord(" ")
-    lines = data[1:][~(spaces[1:] & spaces[:-1])].tobytes().decode().split(_BREAK)
-    text = "\n".join(filter(None, map(str.strip, lines))).replace(_SPACE, " ")
-    return text.replace("¶\n", "\n").replace(" \n", "\n").removesuffix("¶") if "¶" in text else text
+    text = data[1:][~(spaces[1:] & spaces[:-1])].tobytes().decode()
+    if "¶" in text:
+        text = _PERMALINK.sub("", text)
+    return "\n".join(filter(None, map(str.strip, text.split(_BREAK)))).replace(_SPACE, " ")

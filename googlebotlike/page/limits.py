@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
 from googlebotlike.page.model import PageTooComplex
 
@@ -16,7 +17,7 @@ _FEW_BYTES, _FEW_TAGS = 12_000, 1_500  # too few to do harm
 _MANY_BYTES, _MANY_TAGS = 2_000_000, 100_000  # enough to do harm in ways that the quick look cannot see
 _SHALLOW = 1000
 _TEXT_PER_TAG = 32  # this many characters cost as much as a tag to read again at each depth
-_LONG_STRETCH = 4 * MAX_ATTRIBUTES
+_BLOCK = 2 * MAX_ATTRIBUTES
 
 _VOID = set("area base br col embed hr img input link meta param source track wbr".split())
 _SHAPES = {"path", "polygon", "circle", "rect", "use", "ellipse", "stop"}  # of SVG, closed in place
@@ -38,7 +39,7 @@ _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S*+))?"
 _LONG_TAG = re.compile(rb"""<[a-zA-Z](?:[^\s/>"']*+(?:"[^"]*+"|'[^']*+'|[\s/]++)){%d}""" % MAX_ATTRIBUTES)
 
 # A tag's first three characters, in lower case and with every name-ending character as zero.
-_NAME_BYTES = np.array([ord(c.lower()) if c.isascii() and c.isalnum() else 0 for c in map(chr, range(256))])
+_NAME_BYTES = bytes(ord(c.lower()) if c.isascii() and c.isalnum() else 0 for c in map(chr, range(256)))
 _NEVER_NESTS = np.zeros(1 << 21, bool)
 for _name in _VOID | _SHAPES | {"p", "li", "td", "th", "tr", "option"}:
     _NEVER_NESTS[sum(byte << 7 * place for place, byte in enumerate(_name[:3].encode()))] = True
@@ -54,27 +55,35 @@ def _plainly_harmless(markup: bytes) -> bool:
     if not _FEW_BYTES < len(markup) < _MANY_BYTES:
         return len(markup) <= _FEW_BYTES
     data = np.frombuffer(markup, np.uint8)
-    starts = np.flatnonzero(data[:-5] == ord("<"))
-    if len(starts) > _MANY_TAGS:
+    is_start = data[:-5] == ord("<")
+    tags = np.count_nonzero(is_start)
+    if tags > _MANY_TAGS or _has_long_tag(markup, is_start):
         return False
-    stretches = np.append(starts[1:], len(data)) - starts
-    if any(_LONG_TAG.match(markup, start) for start in starts[stretches > _LONG_STRETCH].tolist()):
-        return False
-    if len(starts) < _FEW_TAGS:
+    if tags < _FEW_TAGS:
         return True
-    ends = data[starts + 1] == ord("/")
-    starts += ends
-    first, second, third = (_NAME_BYTES[data[starts + place]] for place in (1, 2, 3))
-    names = first | second << 7 | (third << 14) * (second > 0)
-    nesting = (first >= ord("a")) & ~_NEVER_NESTS[names]
-    names, ends = names[nesting], ends[nesting]
-    depths = np.cumsum(1 - 2 * ends) + ends
+    starts = is_start.nonzero()[0]
+    ends = data[1:].take(starts) == ord("/")
+    openings = np.ndarray(len(data) - 3, "S3", markup, 1, strides=(1,))[starts + ends].tobytes()
+    first, second, third = np.frombuffer(openings.translate(_NAME_BYTES), np.uint8).reshape(-1, 3).T
+    names = first | second.astype(np.int32) << 7 | (third * (second > 0)).astype(np.int32) << 14
+    nesting = ((first >= ord("a")) & ~_NEVER_NESTS.take(names)).nonzero()[0]
+    names, ends = names.take(nesting), ends.take(nesting)
+    depths = np.cumsum(1 - 2 * ends.view(np.int8), dtype=np.int32) + ends
     # Sorted by depth, each end tag follows the start tag that it should end.
-    order = np.argsort(depths.astype(np.int16), kind="stable")
-    names, ends = names[order], ends[order]
+    order = depths.astype(np.int16).argsort(kind="stable")
+    names, ends = names.take(order), ends.take(order)
     out_of_turn = np.count_nonzero(ends[1:] & (names[1:] != names[:-1]))
     deepest = depths.max(initial=0) - depths.min(initial=0) + out_of_turn
-    return bool(deepest < _SHALLOW and deepest * len(starts) < MAX_ELEMENTS)
+    return bool(deepest < _SHALLOW and deepest * tags < MAX_ELEMENTS)
+
+
+def _has_long_tag(markup: bytes, is_start: NDArray[np.bool_]) -> bool:
+    """Such a tag spans a whole block in which no other starts."""
+    blocks = np.logical_or.reduce(is_start[: len(is_start) // _BLOCK * _BLOCK].reshape(-1, _BLOCK), axis=1)
+    last_before_a_gap = (blocks[:-1] & ~blocks[1:]).nonzero()[0].tolist()
+    return any(
+        _LONG_TAG.match(markup, markup.rindex(b"<", 0, (block + 1) * _BLOCK)) for block in last_before_a_gap
+    )
 
 
 class _OpenElements:

@@ -45,7 +45,7 @@ class Analysis(Struct, array_like=True):
     digest: int = 0  # of the exact title and text
     sketch: bytes = b""  # for estimating how much two texts overlap
     bands: list[int] = []  # keys of which near-duplicates very likely share one
-    media: int = 0  # images, videos, frames and the like in the main content
+    media: bool = False  # the main content has images, videos, frames or the like
     shell: bool = False  # next to no content, and scripts that would supply it
 
 

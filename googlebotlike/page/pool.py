@@ -5,15 +5,14 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from collections import deque
 from typing import Any, TypeVar
 
 import msgspec
 
 from googlebotlike.inputs.sitemaps import Sitemap
+from googlebotlike.page.framing import DONE, LENGTH
 from googlebotlike.page.model import Analysis, PageTooComplex
-from googlebotlike.page.worker import DONE, LENGTH
 
 T = TypeVar("T")
 TIME_LIMIT = 30.0  # for one document
@@ -107,7 +106,6 @@ class Pool:
     def __init__(self) -> None:
         self._workers: list[_Worker] = []
         self._cores = min(4, os.cpu_count() or 1)
-        self._looked = (time.monotonic(), time.process_time())
 
     def warm_up(self) -> None:
         if not self._workers:
@@ -122,22 +120,12 @@ class Pool:
     async def _run(self, task: str, arguments: tuple[Any, ...], kind: type[T]) -> T:
         self.warm_up()
         worker = min(self._workers, key=lambda worker: len(worker.waiting))
-        if len(worker.waiting) >= BUSY and self._has_spare_core():
+        if len(worker.waiting) >= BUSY and len(self._workers) < self._cores:
             self._workers.append(worker := _Worker())
         reply = await worker.ask(msgspec.msgpack.encode((task, arguments)))
         if not reply.startswith(DONE):
             raise PageTooComplex(reply[1:].decode())
         return msgspec.msgpack.decode(memoryview(reply)[1:], type=kind)
-
-    def _has_spare_core(self) -> bool:
-        """The last core is the crawler's own, unless heavy pages leave that mostly idle."""
-        if (spare := self._cores - len(self._workers)) != 1:
-            return spare > 1
-        (then, used_then), now, used = self._looked, time.monotonic(), time.process_time()
-        if now - then < 0.5:
-            return False
-        self._looked = (now, used)
-        return used - used_then < 0.4 * (now - then)
 
     async def close(self) -> None:
         for worker in self._workers:

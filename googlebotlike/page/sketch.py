@@ -12,7 +12,7 @@ _SHINGLE = 12
 _BINS = 64
 _BANDS = 4
 _BAND_ROWS = 8
-_CHUNK = 1 << 16  # shingles hashed at once, which bounds memory
+_CHUNK = 1 << 13  # shingles hashed at once, so that they stay in the processor's cache
 _EMPTY = 0xFFFF
 _MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _FOLD = bytes(range(256)).lower().replace(b"\n", b" ")
@@ -59,4 +59,4 @@ def _filled(bins: bytes) -> bytes:
     if b"\xff\xff" not in bins:
         return bins
     values = np.frombuffer(bins, "<u2")
-    return values[values != _EMPTY].tobytes()
+    return bytes(values[values != _EMPTY])

@@ -2,7 +2,6 @@
 
 import gc
 import signal
-import struct
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -11,13 +10,12 @@ import msgspec
 
 from googlebotlike.inputs.sitemaps import read_sitemap
 from googlebotlike.page.analysis import analyse
+from googlebotlike.page.framing import DONE, FAILED, LENGTH
 
-LENGTH = struct.Struct("<I")
 TASKS: dict[str, Callable[..., Any]] = {
     "analyse": lambda *arguments: analyse(*arguments[:-1], tuple(arguments[-1])),  # type: ignore[call-arg]
     "read_sitemap": read_sitemap,
 }
-DONE, FAILED = b"+", b"-"
 
 
 def main() -> None:

@@ -28,6 +28,10 @@ COMPONENTS: dict[str, dict[str, Any]] = {
         "csv": "googlebotlike.site.exporters.SpreadsheetSafeCsvExporter",
     },
 }
+_UNUSED_EXTENSIONS = {  # slow to import
+    "REMOTE_CONTROL_ENABLED": "remote_control.RemoteControl",
+    "TELNETCONSOLE_ENABLED": "telnet.TelnetConsole",
+}
 _IDLE_FOR_VISITS = (
     "cookies.CookiesMiddleware",
     "redirect.MetaRefreshMiddleware",
@@ -57,6 +61,9 @@ def apply_defaults(spider: Spider, settings: BaseSettings, *, makes_requests: bo
         settings.set("LOG_FORMATTER", BriefLogFormatter, "addon")
     for name, components in COMPONENTS.items():
         settings[name].update({key: value for key, value in components.items() if key not in settings[name]})
+    for switch, extension in _UNUSED_EXTENSIONS.items():
+        if not settings.getbool(switch):
+            settings["EXTENSIONS_BASE"].pop(f"scrapy.extensions.{extension}", None)
     if plain:
         _leave_out_idle_middlewares(spider, settings)
 
@@ -68,5 +75,8 @@ def _leave_out_idle_middlewares(spider: Spider, settings: BaseSettings) -> None:
         idle.append("offsite.OffsiteMiddleware")
     if not (settings["HTTPAUTH_USER"] or settings["HTTPAUTH_PASS"]):
         idle.append("httpauth.HttpAuthMiddleware")
-    settings["DOWNLOADER_MIDDLEWARES"].update({f"scrapy.downloadermiddlewares.{name}": None for name in idle})
-    settings["SPIDER_MIDDLEWARES"].update(dict.fromkeys(settings["SPIDER_MIDDLEWARES_BASE"]))
+    # Scrapy imports a component that is merely set to None.
+    for name in idle:
+        settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(f"scrapy.downloadermiddlewares.{name}", None)
+    settings["SPIDER_MIDDLEWARES_BASE"].clear()
+    settings["DOWNLOAD_HANDLERS_BASE"].clear()

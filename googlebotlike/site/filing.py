@@ -129,8 +129,7 @@ class Filing:
             page.etag = header(self.response, b"ETag")[:1000]
             page.last_modified = header(self.response, b"Last-Modified")[:100]
             self.site.discovery.follow(entry, ours, new, self.from_public)
-            send = self.session.crawler.signals.send_catch_log
-            send(
+            self.session.listeners.tell(
                 signals.page_read,
                 entry=entry,
                 response=self.response,

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import structs
@@ -14,6 +13,7 @@ from googlebotlike.crawl.session import Session
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy.blocks import keep_witness
 from googlebotlike.store.records import Document, Entry, pack, unpack
+from googlebotlike.wording import iso_time
 
 RECENT_SECONDS = 2.0
 
@@ -47,7 +47,7 @@ class Index:
         queue.refusals = min(0, queue.refusals)
         if queue.state:
             keep_witness(queue.state.witnesses, entry.key, page.url)
-        status, at = page.fetches[-1].status, self._timestamp()
+        status, at = page.fetches[-1].status, iso_time(self._session.now())
         title, text = analysis.title, analysis.text
         return self._emit(
             job, entry, Document(page.url, event, status, title, text, page.truncated, at, reason, final_url)
@@ -60,12 +60,17 @@ class Index:
             state.witnesses.pop(entry.key, None)
         reason = f"{page.state}: {page.reason}"
         gone = Document(
-            page.url, "gone", status, "", "", False, self._timestamp(), reason, page.target or page.url
+            page.url,
+            "gone",
+            status,
+            "",
+            "",
+            False,
+            iso_time(self._session.now()),
+            reason,
+            page.target or page.url,
         )
         return self._emit(job, entry, gone)
-
-    def _timestamp(self) -> str:
-        return datetime.fromtimestamp(self._session.now(), UTC).isoformat(timespec="seconds")
 
     def _emit(self, job: Job, entry: Entry, document: Document) -> dict[str, Any]:
         packed = pack(document)

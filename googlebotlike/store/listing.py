@@ -1,7 +1,6 @@
 """The store's contents as rows for people and other programs."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -13,6 +12,7 @@ from googlebotlike.policy.robots import RobotsFile, Standing, standing
 from googlebotlike.store.base import Store
 from googlebotlike.store.records import PACE, ROBOTS, Entry, HostState, Lane, Spaces, unpack
 from googlebotlike.urls import origin_of
+from googlebotlike.wording import iso_time
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -24,7 +24,7 @@ def load(store: Store, space: str, key: str, kind: type[T]) -> T:
 
 
 def timestamp(seconds: float | None) -> str | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+    return None if seconds is None else iso_time(seconds)
 
 
 def indexed_pages(store: Store, crawler: str) -> Iterator[Row]:

@@ -21,7 +21,9 @@ class Transport(BaseDownloadHandler):
         super().__init__(crawler)
         session = Session.of(crawler)
         self._resolver = session.resolver
-        self._new_download = partial(Download, crawler, max_size=crawler.settings.getint("DOWNLOAD_MAXSIZE"))
+        self._new_download = partial(
+            Download, session.listeners, max_size=crawler.settings.getint("DOWNLOAD_MAXSIZE")
+        )
         self._http1, self._http2 = Http1(crawler.settings, session.resolver), None
         if session.config.http2:
             from googlebotlike.transport.http2 import Http2

@@ -106,7 +106,8 @@ def test_shells(html, shell):
 
 
 def test_only_media_in_the_content_counts():
-    assert read("<nav><img src=logo></nav><main><img src=a><video></video></main>").media == 2
+    assert read("<nav><img src=logo></nav><main><video></video></main>").media
+    assert not read("<nav><img src=logo></nav><main>Words</main>").media
 
 
 def test_plain_text_is_not_markup():
