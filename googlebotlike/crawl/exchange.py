@@ -68,12 +68,20 @@ def _lease(store: Store, crawler: str, worker: str, wanted: list[str]) -> dict[s
 
 
 def _refill(store: Store, crawler: str, order: Order) -> dict[str, Refill]:
-    lanes = (Lane.DISCOVERY, Lane.REFRESH)
-    wants = [Want(host, lane, size + 1) for host, (size, _) in order.refills.items() for lane in lanes]
-    heads = iter(store.peek(crawler, wants))
+    sizes = {host: size + 1 for host, (size, _) in order.refills.items()}
+    # Most known pages are not due, so only the first is read until it shows otherwise.
+    wants = [Want(host, Lane.DISCOVERY, size) for host, size in sizes.items()]
+    wants += [Want(host, Lane.REFRESH, 1) for host in sizes]
+    heads = _heads(store, crawler, wants)
+    if wants := [
+        Want(host, lane, sizes[host])
+        for (host, lane), head in heads.items()
+        if lane is Lane.REFRESH and head and head[0].rank <= order.until
+    ]:
+        heads |= _heads(store, crawler, wants)
     refills = {}
     for host, (size, refresh_first) in order.refills.items():
-        new, known = next(heads), next(heads)
+        new, known = heads[host, Lane.DISCOVERY], heads[host, Lane.REFRESH]
         due = [entry for entry in known if entry.rank <= order.until]
         # Taking turns is what keeps discovery and refresh from starving each other.
         pairs = zip_longest(due, new) if refresh_first else zip_longest(new, due)
@@ -81,6 +89,12 @@ def _refill(store: Store, crawler: str, order: Order) -> dict[str, Refill]:
         refresh_at = known[len(due)].rank if len(known) > len(due) else math.inf
         refills[host] = Refill(ready[:size], len(ready) > size, refresh_at)
     return refills
+
+
+def _heads(store: Store, crawler: str, wants: list[Want]) -> dict[tuple[str, Lane], list[Entry]]:
+    return {
+        (want.host, want.lane): head for want, head in zip(wants, store.peek(crawler, wants), strict=True)
+    }
 
 
 def _review(store: Store, crawler: str, servable: dict[str, int]) -> dict[str, tuple[int, float]]:

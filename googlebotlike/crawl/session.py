@@ -67,6 +67,8 @@ class Session:
         self.gate = Gate(crawler, config, self.store, self.resolver)
         self.robots = RobotsDesk(self)
         self.pool = Pool()
+        if hasattr(crawler.spider, "plan"):
+            self.pool.warm_up()  # while the rest of the crawler is loaded
         self.listeners = Listeners(crawler)
         self.on_drop: Callable[[], None] = lambda: None
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from googlebotlike.page.labels import BY_TAG, Part, part_of
+from googlebotlike.page.labels import BY_TAG, LONGEST_CLASSES, Part, named_part, part_of
 from googlebotlike.page.limits import check_complexity
 
 BLOCKS = frozenset(
@@ -40,7 +40,13 @@ class Document:
             if tag in _UNLABELLED:
                 continue
             attributes = node.attributes
-            if part := part_of(tag, attributes) if attributes else BY_TAG.get(tag):
+            if not attributes:
+                part = BY_TAG.get(tag)
+            elif "id" in attributes or "role" in attributes:
+                part = part_of(tag, attributes)
+            else:
+                part = named_part(tag, (attributes.get("class") or "")[:LONGEST_CLASSES])
+            if part:
                 labelled.append((node, part))
 
     def noscript(self) -> "Document | None":

@@ -61,7 +61,7 @@ _HASH = re.compile(
     r"\d[a-zA-Z]+\d|\d[aA][dD]|[aA][dD]\d+[a-zA-Z]|[A-Z]{2}[a-z][A-Z]"
 )  # generated names spell "ad" by chance
 _NAMED_BY_ID = frozenset({"div", "ul", "span", "table", "td", "p", "aside"})
-_LONGEST_NAME, _LONGEST_CLASSES = 60, 240
+_LONGEST_NAME, LONGEST_CLASSES = 60, 240
 
 TEASER_HEADING = re.compile(
     r"""\W* (?: related
@@ -81,22 +81,17 @@ TEASER_HEADING = re.compile(
 
 
 def part_of(tag: str, attributes: dict[str, str | None]) -> Part | None:
-    if "role" in attributes and (role := _BY_ROLE.get(attributes["role"] or "")):
+    if role := _BY_ROLE.get(attributes.get("role") or ""):
         return role
-    classes = attributes.get("class") or ""
-    if len(classes) > _LONGEST_CLASSES:
-        classes = classes[:_LONGEST_CLASSES]
+    classes = (attributes.get("class") or "")[:LONGEST_CLASSES]
     # Elsewhere, an id is often made from a heading: "related-work", "cookies".
-    if "id" in attributes and tag in _NAMED_BY_ID:
-        name = (attributes["id"] or "")[:_LONGEST_NAME]
-        # Most ids are met once and name nothing, so they are kept out of the larger cache.
-        if _read_name(name):
-            return _named_part(tag, classes, name)
-    return _named_part(tag, classes, "")
+    name = (attributes.get("id") or "")[:_LONGEST_NAME] if tag in _NAMED_BY_ID else ""
+    # Most ids are met once and name nothing, so they are kept out of the larger cache.
+    return named_part(tag, classes, name) if name and _read_name(name) else named_part(tag, classes)
 
 
 @lru_cache(maxsize=1 << 15)
-def _named_part(tag: str, classes: str, name: str) -> Part | None:
+def named_part(tag: str, classes: str, name: str = "") -> Part | None:
     """The most telling part among the names, or else the tag's."""
     if tag in ("main", "nav"):
         return BY_TAG[tag]

@@ -1,11 +1,14 @@
 """Has pages parsed in worker processes, so that parsing uses other cores and never blocks the crawl."""
 
 import asyncio
+import heapq
 import os
 import socket
 import subprocess
 import sys
 from collections import deque
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,7 +19,11 @@ from googlebotlike.page.model import Analysis, PageTooComplex
 
 T = TypeVar("T")
 TIME_LIMIT = 30.0  # for one document
-BUSY = 16  # documents waiting at every worker, before another is started
+BUSY = 16  # documents that no worker has room for, before another is started
+FULL_LOAD = 300_000  # bytes at a worker; enough to last while the event loop is at other work
+# A document lets smaller ones pass for a while. Then heavy pages do not hold up other hosts, and the
+# parsers and the event loop both have work to the end.
+BYTES_A_SECOND_YIELDED, LONGEST_YIELD = 100_000, 3.0
 SOCKET_BUFFER = 4 * 1024 * 1024
 
 
@@ -29,13 +36,15 @@ def python_module(name: str) -> tuple[list[str], dict[str, str]]:
 class _Worker(asyncio.Protocol):
     """Answers come in the order of the questions. If the process dies, only the oldest is blamed."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_room: Callable[[], None]) -> None:
+        self._on_room = on_room
+        self.load = 0  # bytes that wait
         self.waiting: deque[tuple[bytes, asyncio.Future[bytes]]] = deque()
         self._closed = False
         self._start()
 
     def _start(self) -> None:
-        self._loop = asyncio.get_running_loop()
+        self._loop = asyncio.get_event_loop()  # it may not be running yet
         self._transport: asyncio.Transport | None = None
         self._received = bytearray()
         self._progress_at = self._loop.time()
@@ -47,17 +56,17 @@ class _Worker(asyncio.Protocol):
             self._process = subprocess.Popen(
                 command, env=environment, stdin=theirs.fileno(), stdout=theirs.fileno()
             )
-        self._connecting = asyncio.create_task(self._loop.create_connection(lambda: self, sock=ours))
+        self._connecting = self._loop.create_task(self._loop.create_connection(lambda: self, sock=ours))
         self._watchdog = self._loop.call_later(TIME_LIMIT / 4, self._watch)
 
-    def ask(self, question: bytes) -> asyncio.Future[bytes]:
+    def ask(self, question: bytes, answer: asyncio.Future[bytes]) -> None:
         if not self.waiting:
             self._progress_at = self._loop.time()
-        framed, answer = LENGTH.pack(len(question)) + question, self._loop.create_future()
+        framed = LENGTH.pack(len(question)) + question
+        self.load += len(framed)
         self.waiting.append((framed, answer))
         if self._transport:
             self._transport.write(framed)
-        return answer
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
@@ -71,10 +80,12 @@ class _Worker(asyncio.Protocol):
         ):
             self._answer(bytes(received[LENGTH.size : end]))
             del received[:end]
+        self._on_room()
 
     def _answer(self, reply: bytes) -> None:
         self._progress_at = self._loop.time()
-        answer = self.waiting.popleft()[1]
+        framed, answer = self.waiting.popleft()
+        self.load -= len(framed)
         if not answer.done():
             answer.set_result(reply)
 
@@ -89,6 +100,7 @@ class _Worker(asyncio.Protocol):
             if self.waiting:
                 self._answer(f"-the parser died on it, or took over {TIME_LIMIT:g} s".encode())
             self._start()
+            self._on_room()
 
     def _stop(self) -> None:
         self._watchdog.cancel()
@@ -105,11 +117,12 @@ class _Worker(asyncio.Protocol):
 class Pool:
     def __init__(self) -> None:
         self._workers: list[_Worker] = []
+        self._line: list[tuple[float, int, bytes, asyncio.Future[bytes]]] = []
         self._cores = min(4, os.cpu_count() or 1)
 
     def warm_up(self) -> None:
         if not self._workers:
-            self._workers.append(_Worker())
+            self._workers.append(_Worker(self._hand_out))
 
     async def analyse(self, *arguments: Any) -> Analysis:
         return await self._run("analyse", arguments, Analysis)
@@ -119,14 +132,26 @@ class Pool:
 
     async def _run(self, task: str, arguments: tuple[Any, ...], kind: type[T]) -> T:
         self.warm_up()
-        worker = min(self._workers, key=lambda worker: len(worker.waiting))
-        if len(worker.waiting) >= BUSY and len(self._workers) < self._cores:
-            self._workers.append(worker := _Worker())
-        reply = await worker.ask(msgspec.msgpack.encode((task, arguments)))
+        question, loop = msgspec.msgpack.encode((task, arguments)), asyncio.get_running_loop()
+        answer: asyncio.Future[bytes] = loop.create_future()
+        turn = loop.time() + min(LONGEST_YIELD, len(question) / BYTES_A_SECOND_YIELDED)
+        heapq.heappush(self._line, (turn, id(answer), question, answer))
+        self._hand_out()
+        reply = await answer
         if not reply.startswith(DONE):
             raise PageTooComplex(reply[1:].decode())
         return msgspec.msgpack.decode(memoryview(reply)[1:], type=kind)
 
+    def _hand_out(self) -> None:
+        while self._line:
+            worker = min(self._workers, key=attrgetter("load"))
+            if worker.load >= FULL_LOAD:
+                if len(self._line) < BUSY or len(self._workers) >= self._cores:
+                    return
+                self._workers.append(worker := _Worker(self._hand_out))
+            worker.ask(*heapq.heappop(self._line)[2:])
+
     async def close(self) -> None:
+        self._line.clear()
         for worker in self._workers:
             worker.close()

@@ -1,9 +1,11 @@
 """A process that parses for the crawler: length-prefixed MessagePack in on stdin, and out on stdout."""
 
 import gc
+import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -22,6 +24,8 @@ def main() -> None:
     # Ctrl-C reaches the whole process group, but the crawler still needs us while it winds down.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    with suppress(AttributeError, OSError):  # on Linux, getting a page then does not interrupt the crawler
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     gc.freeze()
     gc.set_threshold(50_000)
     source, sink = sys.stdin.buffer, sys.stdout.buffer

@@ -66,7 +66,6 @@ class SiteCrawl:
 
     async def open(self, alone: bool) -> None:
         session, frontier = self.session, self.frontier
-        session.pool.warm_up()
         if session.config.render != "off":
             await self._start_rendering()
         await self._learn_seed_redirects()
