@@ -11,6 +11,7 @@ from scrapy.utils.misc import load_object
 
 from googlebotlike.config import read_config
 from googlebotlike.crawl.feeds import local_path
+from googlebotlike.crawl.scrapy_internals import remember_request_urls
 from googlebotlike.crawl.session import SCHEDULER
 from googlebotlike.errors import UserError, without_traceback
 
@@ -62,6 +63,7 @@ class Addon:
         for name, value in defaults.items():
             if not settings.getpriority(older_names.get(name, name)):
                 settings.set(name, value, "addon")
+        remember_request_urls()
         _install_scheduler(settings)
         _install_middlewares(settings)
         _append_to_feeds(settings)

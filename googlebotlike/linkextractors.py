@@ -7,7 +7,7 @@ Here the same functions do that work, and their answers are remembered.
 import logging
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property
 from typing import Any
 from urllib.parse import urljoin
 
@@ -17,93 +17,103 @@ from scrapy.link import Link
 from scrapy.linkextractors import lxmlhtml
 from scrapy.utils.misc import rel_has_nofollow
 from w3lib.html import HTML5_WHITESPACE
-from w3lib.url import safe_url_string
+
+from googlebotlike.crawl.safe_urls import LONGEST_REMEMBERED, MAX_REMEMBERED, remembered, safe_url
 
 logger = logging.getLogger(__name__)
 
-MAX_REMEMBERED = 16384
-LONGEST_REMEMBERED = 1000  # characters of a link and its base together
-
 _ROOT_AND_FOLDER = re.compile(r"(https?://\w[\w.:-]*/)(?:[^?#]*/)?", re.ASCII)
-_FROM_ROOT = re.compile(r"(?:https?://|//?)\w|/\Z", re.ASCII).match
-_FROM_FOLDER = re.compile(r"[\w.%-]+(?:[/?#]|\Z)", re.ASCII).match
-_NEEDS_NO_ESCAPE = re.compile(r"[\w.-]+", re.ASCII).fullmatch
+_REFERENCE = re.compile(r"(?P<root>(?:https?://|//?)\w|/\Z)|(?P<folder>[\w.%-]+(?:[/?#]|\Z))|", re.ASCII)
 _PLAIN_NAME = re.compile(r"[\w-]+").fullmatch
-_ANY_FRAGMENT = "#_"
 _text_of = etree.XPath("string()", smart_strings=False)
+_Place = tuple[str, str, str]  # a page's URL, its base and its encoding
 
 
 class LinkExtractor(lxmlhtml.LxmlLinkExtractor):
     def _extract_links(self, selector: Selector, url: str, encoding: str, base: str) -> list[Link]:
         parser = self.link_extractor
-        if parser.process_attr is not lxmlhtml._identity:
+        if parser.process_attr is not lxmlhtml._identity or len(url) + len(base) > LONGEST_REMEMBERED:
             # process_value must see every link, and may answer differently each time.
             return super()._extract_links(selector, url, encoding, base)
-        page = _Page(url, base, encoding)
-        links, seen = [], set()
+        places, strip, unique = _places(url, base, encoding), parser.strip, parser.unique
+        links, values, targets = [], set(), set()
         for element, value in self._attributes(selector.root):
-            target = page.resolve(value.strip(HTML5_WHITESPACE) if parser.strip else value)
-            if target is None or target in seen:
+            if value in values:
                 continue
-            if parser.unique:
-                seen.add(target)
-            text = _text_of(element) if len(element) else element.text or ""
-            links.append(Link(target, text, nofollow=rel_has_nofollow(element.get("rel"))))
+            href = value.strip(HTML5_WHITESPACE) if strip else value
+            target = _resolve(href, places[_REFERENCE.match(href).lastgroup])  # type: ignore[union-attr]
+            if not target or target in targets:
+                continue
+            if unique:
+                values.add(value)
+                targets.add(target)
+            rel = element.get("rel")
+            links.append(Link(target, _text(element), "", rel is not None and rel_has_nofollow(rel)))
         return links
 
-    def _link_allowed(self, link: Link, schemes: set[str]) -> bool:
-        if self.restrict_text or self.allow_res or self.deny_res or len(link.url) > LONGEST_REMEMBERED:
-            return super()._link_allowed(link, schemes)
+    def _process_links(self, links: list[Link], schemes: set[str]) -> list[Link]:
+        if self.restrict_text or self.allow_res or self.deny_res or self.canonicalize:
+            return super()._process_links(links, schemes)
         # Without patterns, neither the text nor the fragment has a say.
-        verdicts = vars(self).setdefault("_verdicts", {})
-        key = (link.url.partition("#")[0], *schemes)
-        if key not in verdicts:
-            if len(verdicts) >= MAX_REMEMBERED:
-                verdicts.clear()
-            verdicts[key] = super()._link_allowed(link, schemes)
-        return bool(verdicts[key])
+        verdicts, allowed = self._verdicts.setdefault(frozenset(schemes), {}), []
+        if len(verdicts) >= MAX_REMEMBERED:
+            verdicts.clear()
+        for link in links:
+            address = link.url.partition("#")[0]
+            if (verdict := verdicts.get(address)) is None:
+                verdict = self._link_allowed(link, schemes)
+                if len(address) <= LONGEST_REMEMBERED:
+                    verdicts[address] = verdict
+            if verdict:
+                allowed.append(link)
+        return allowed
+
+    @cached_property
+    def _verdicts(self) -> dict[frozenset[str], dict[str, bool]]:
+        return {}
 
     def _attributes(self, root: Any) -> Iterator[tuple[Any, str]]:
         parser: Any = self.link_extractor
         tags = parser.scan_tag.args[0]
         # lxml passes over the other elements without making a Python object of each.
         wanted = [f"{{*}}{tag}" for tag in tags] if all(map(_PLAIN_NAME, tags)) else [etree.Element]
-        scan_tag = lru_cache(lambda tag: parser.scan_tag(lxmlhtml._nons(tag)))
-        scan_attr = lru_cache(parser.scan_attr)
+        scanned_tags: dict[str, bool] = {}
+        names, denied = parser.scan_attr.args
+        only = next(iter(names)) if len(names) == 1 and not denied and all(map(_PLAIN_NAME, names)) else None
         for element in root.iter(*wanted):
-            if scan_tag(element.tag):
-                for name in element.keys():  # noqa: SIM118 (an element is not a dict)
-                    if scan_attr(name):
-                        yield element, element.get(name)
+            if (tag := element.tag) not in scanned_tags:
+                scanned_tags[tag] = parser.scan_tag(lxmlhtml._nons(tag))
+            if not scanned_tags[tag]:
+                continue
+            if not only:
+                yield from ((element, value) for name, value in element.items() if parser.scan_attr(name))
+            elif (value := element.get(only)) is not None:
+                yield element, value
 
 
-class _Page:
-    """Resolves a link against no more of the page's URL than matters, so that other pages share the answer."""
-
-    def __init__(self, url: str, base: str, encoding: str) -> None:
-        self._encoding = encoding
-        self._whole = self._folder = self._root = (url, base)
-        if (own := _ROOT_AND_FOLDER.match(url)) and (place := _ROOT_AND_FOLDER.match(base)):
-            self._folder, self._root = (own[1], place[0]), (own[1], place[1])
-
-    def resolve(self, href: str) -> str | None:
-        url, base = self._root if _FROM_ROOT(href) else self._folder if _FROM_FOLDER(href) else self._whole
-        if len(href) + len(base) > LONGEST_REMEMBERED:
-            return _resolve.__wrapped__(url, base, href, self._encoding)
-        address, _, fragment = href.partition("#")
-        if fragment and _NEEDS_NO_ESCAPE(fragment):
-            # Links to all the sections of one page share an answer too.
-            model = _resolve(url, base, address + _ANY_FRAGMENT, self._encoding)
-            if model and model.endswith(_ANY_FRAGMENT):
-                return model[:-1] + fragment
-        return _resolve(url, base, href, self._encoding)
+def _text(element: Any) -> str:
+    return _text_of(element) if len(element) else element.text or ""
 
 
-@lru_cache(MAX_REMEMBERED)
-def _resolve(url: str, base: str, href: str, encoding: str) -> str | None:
+def _places(url: str, base: str, encoding: str) -> dict[str | None, _Place]:
+    """No more of the page's URL than matters to each kind of link, so that other pages share the answers."""
+    whole = folder = root = (url, base, encoding)
+    if (own := _ROOT_AND_FOLDER.match(url)) and (place := _ROOT_AND_FOLDER.match(base)):
+        folder, root = (own[1], place[0], encoding), (own[1], place[1], encoding)
+    return {"root": root, "folder": folder, None: whole}
+
+
+@remembered
+def _resolve(href: str, place: _Place) -> str:
+    url, base, encoding = place
     try:
-        safe = safe_url_string(urljoin(base, href), encoding=encoding)
+        safe = safe_url(urljoin(base, href), encoding)
     except ValueError:
         logger.debug("Skipping extraction of link with bad URL %r", href)
-        return None
-    return urljoin(url, safe)
+        return ""
+    return _joined(safe, url)
+
+
+@remembered
+def _joined(href: str, url: str) -> str:
+    return urljoin(url, href)

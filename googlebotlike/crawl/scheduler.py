@@ -82,10 +82,9 @@ class Scheduler:
         await self.crew.survey()
         chores = (frontier.keep_exchanging(), self.delivery.keep_confirming(), self._watch.keep())
         self._chores = [session.spawn(chore) for chore in chores]
-        if plan:
-            # Start-up's objects stay for good, and a crawl makes few cycles, so collect less and later.
-            gc.freeze()
-            gc.set_threshold(20_000)
+        # Start-up's objects stay for good. Visits make few cycles; a project's callbacks may make more.
+        gc.freeze()
+        gc.set_threshold(20_000 if plan else 5_000)
         crawler.signals.connect(self._give_finish_reason, signals.spider_idle)
         crawler.signals.connect(self._leave, signals.feed_exporter_closed)
 
@@ -184,8 +183,7 @@ class Scheduler:
             for task in self._chores:
                 task.cancel()
         self.dispatcher.close()
-        if self.site:
-            gc.unfreeze()
+        gc.unfreeze()
         if self.requests.own_filter:
             await ensure_awaitable(self.requests.own_filter.close(reason))
         if not self._feeds.exporter:

@@ -10,6 +10,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from googlebotlike.crawl.safe_urls import safe_url
 from googlebotlike.errors import UserError
 
 
@@ -59,6 +60,12 @@ class EngineHooks:
 
     def report_spider_error(self, error: Exception, request: Request, response: Response) -> None:
         self._engine.scraper._handle_spider_error(error, request, response)
+
+
+def remember_request_urls() -> None:
+    """Making its URL safe is three quarters of the cost of a Request, and most URLs have been met before."""
+    _require(scrapy.http.request, "safe_url_string")
+    vars(scrapy.http.request)["safe_url_string"] = safe_url
 
 
 def spider_arguments(crawler: Crawler) -> dict[str, Any]:
