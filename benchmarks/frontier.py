@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import time
+from statistics import median
 
 from tools import web, workplace
 
@@ -42,10 +43,10 @@ def admit(store, hosts: list[str], per_host: int) -> float:
     return len(hosts) * per_host / (time.perf_counter() - started)
 
 
-def lease(store, hosts: list[str]) -> float:
+def lease(store, hosts: list[str], seed: int) -> float:
     """Microseconds to lease a host and read the head of its queue."""
     worker, _ = store.join(CRAWLER, "")
-    chosen, started = random.Random(2).sample(hosts, 1000), time.perf_counter()
+    chosen, started = random.Random(seed).sample(hosts, 1000), time.perf_counter()
     for first in range(0, len(chosen), 100):
         some = chosen[first : first + 100]
         exchange(store, CRAWLER, worker, Order(Batch(), 0, some, dict.fromkeys(some, (5, False)), {}))
@@ -64,10 +65,12 @@ def main() -> None:
         small, large = open_store(str(work.folder / "small")), open_store(str(work.folder / ".googlebotlike"))
         admit(small, hosts[:1000], 100)
         print(f"{admit(large, hosts, 100):,.0f} URLs admitted a second (target: 60,000)")
-        few, many = lease(small, hosts[:1000]), lease(large, hosts)
+        rounds = [(lease(small, hosts[:1000], seed), lease(large, hosts, seed)) for seed in range(5)]
+        few, many = map(median, zip(*rounds, strict=True))
         print(
             f"leasing: {many:.0f} µs a host, {many / few:.2f} times as long as with 100,000 URLs (target: 2)"
         )
+        print("  each round, in times as long:", *(f"{slow / quick:.2f}" for quick, slow in rounds))
         large.close()
         print(
             f"{(work.folder / '.googlebotlike/store.sqlite3').stat().st_size / count / 100:.0f} bytes a URL"

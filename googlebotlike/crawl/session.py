@@ -66,8 +66,9 @@ class Session:
         self.resolver = Resolver()
         self.gate = Gate(crawler, config, self.store, self.resolver)
         self.robots = RobotsDesk(self)
-        self.pool = Pool()
-        if hasattr(crawler.spider, "plan"):
+        is_site = hasattr(crawler.spider, "plan")
+        self.pool = Pool(spare_a_core=not is_site)
+        if is_site:
             self.pool.warm_up()  # while the rest of the crawler is loaded
         self.listeners = Listeners(crawler)
         self.on_drop: Callable[[], None] = lambda: None

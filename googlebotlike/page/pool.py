@@ -19,6 +19,7 @@ from googlebotlike.page.model import Analysis, PageTooComplex
 
 T = TypeVar("T")
 TIME_LIMIT = 30.0  # for one document
+MOST_WORKERS = 4
 BUSY = 16  # documents that no worker has room for, before another is started
 FULL_LOAD = 300_000  # bytes at a worker; enough to last while the event loop is at other work
 # A document lets smaller ones pass for a while. Then heavy pages do not hold up other hosts, and the
@@ -115,10 +116,11 @@ class _Worker(asyncio.Protocol):
 
 
 class Pool:
-    def __init__(self) -> None:
+    def __init__(self, *, spare_a_core: bool) -> None:
+        """A core is spared for a spider whose callbacks are busy too."""
         self._workers: list[_Worker] = []
         self._line: list[tuple[float, int, bytes, asyncio.Future[bytes]]] = []
-        self._cores = min(4, os.cpu_count() or 1)
+        self._most = min(MOST_WORKERS, (os.cpu_count() or 1) - spare_a_core)
 
     def warm_up(self) -> None:
         if not self._workers:
@@ -146,7 +148,7 @@ class Pool:
         while self._line:
             worker = min(self._workers, key=attrgetter("load"))
             if worker.load >= FULL_LOAD:
-                if len(self._line) < BUSY or len(self._workers) >= self._cores:
+                if len(self._line) < BUSY or len(self._workers) >= self._most:
                     return
                 self._workers.append(worker := _Worker(self._hand_out))
             worker.ask(*heapq.heappop(self._line)[2:])

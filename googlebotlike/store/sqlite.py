@@ -20,8 +20,8 @@ _PAGE = msgspec.json.Decoder(Page)
 _LANES = list(Lane)
 _ENTRIES = msgspec.json.Decoder(list[Entry])
 _HEADS = msgspec.json.Decoder(list[tuple[int, list[Entry]]])
-# A row as an Entry in JSON. quote() alone prints a float without loss.
-_ENTRY = "printf('[%s,%d,%d,%s,%s,%s]', json_quote(name), key, lane, quote(rank), quote(weight), page)"
+# A row as an Entry in JSON. With "!", a float is printed without loss.
+_ENTRY = "printf('[%s,%d,%d,%!.20e,%!.20e,%s]', json_quote(name), key, lane, rank, weight, page)"
 _MATCHING = "FROM ({rows}) AS given WHERE host = column1 AND key = column2"
 _STEP = 500  # rows read at a time, so that no long read holds back the write-ahead log
 
