@@ -1,7 +1,6 @@
 """The one line that a project adds: ADDONS = {"googlebotlike.Addon": 0}."""
 
 import logging
-import re
 from contextlib import suppress
 from typing import Any, Self
 
@@ -9,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
 from scrapy.utils.misc import load_object
 
-from googlebotlike.config import read_config
+from googlebotlike.config import REDIS_SCHEDULER, default_crawler_name, read_config
 from googlebotlike.crawl.feeds import local_path
 from googlebotlike.crawl.scrapy_internals import remember_request_urls
 from googlebotlike.crawl.session import SCHEDULER
@@ -22,7 +21,6 @@ EXTENSIONS = (
     "googlebotlike.archive.extension.WarcWriter",
 )
 STOCK_ROBOTS = "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"
-REDIS_SCHEDULER = "scrapy_redis.scheduler.Scheduler"
 MOST_REQUESTS = 512
 
 
@@ -42,7 +40,7 @@ class Addon:
     def update_settings(self, settings: Settings) -> None:
         if settings["SCHEDULER"] == REDIS_SCHEDULER:
             # Its workers share one queue, by the spider's name, in the Redis of the REDIS_ settings.
-            name = re.sub(r"[^\w.@+-]", "_", f"{settings['BOT_NAME']}.{self._spider.name}")
+            name = default_crawler_name(settings, self._spider.name)
             settings.setdict({"GOOGLEBOTLIKE_STORE": "redis://", "GOOGLEBOTLIKE_CRAWLER": name}, "addon")
         config = read_config(settings)
         defaults = {

@@ -14,6 +14,7 @@ from googlebotlike.policy.recrawl import DEFAULT_TIERS
 from googlebotlike.urls import locate, redact
 
 PREFIX = "GOOGLEBOTLIKE_"
+REDIS_SCHEDULER = "scrapy_redis.scheduler.Scheduler"  # a project that has it keeps its store in Redis
 DAY = 86400.0
 
 
@@ -56,6 +57,10 @@ class Config:
         if device == "desktop":
             return f"Mozilla/5.0 (compatible; {name}{contact})"
         return f"Mozilla/5.0 (Linux; Android 14) Mobile (compatible; {name}{contact})"
+
+
+def default_crawler_name(settings: Any, spider_name: str) -> str:
+    return re.sub(r"[^\w.@+-]", "_", f"{settings['BOT_NAME']}.{spider_name}")
 
 
 def read_config(settings: Mapping[Any, Any]) -> Config:

@@ -19,7 +19,7 @@ class OutcomeMiddleware(SessionMiddleware):
         if scheduler and (job := scheduler.job_of(request)):
             job.answered = True
             if not job.is_visit:
-                await scheduler.requests.note_response(job, response)
+                await scheduler.outcomes.note_response(job, response)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
@@ -28,4 +28,4 @@ class OutcomeMiddleware(SessionMiddleware):
         if scheduler and (job := scheduler.job_of(request)):
             job.answered = True
             if not job.is_visit:
-                scheduler.requests.note_failure(job, exception)
+                scheduler.outcomes.note_failure(job, exception)

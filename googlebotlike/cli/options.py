@@ -4,6 +4,7 @@ import argparse
 import os
 from typing import Any
 
+from googlebotlike.config import REDIS_SCHEDULER
 from googlebotlike.errors import UserError
 from googlebotlike.store.base import Store
 from googlebotlike.store.location import default_location, open_store, project_folder
@@ -25,7 +26,7 @@ def project_settings() -> dict[str, Any]:
     from scrapy.utils.project import get_project_settings
 
     settings = get_project_settings()
-    if settings["SCHEDULER"] == "scrapy_redis.scheduler.Scheduler":
+    if settings["SCHEDULER"] == REDIS_SCHEDULER:
         settings.set("GOOGLEBOTLIKE_STORE", "redis://", "addon")
     return {name: settings[name] for name in settings if name.startswith(("GOOGLEBOTLIKE_", "REDIS_"))}
 

@@ -2,6 +2,7 @@
 
 from googlebotlike.crawl.dispatch import Dispatcher
 from googlebotlike.crawl.frontier import Frontier
+from googlebotlike.crawl.queues import BUDGET_SPENT
 from googlebotlike.crawl.session import Session
 
 
@@ -11,6 +12,7 @@ class Ending:
         self._waiting_since: float | None = None
         self.left: dict[str, tuple[float, str]] = {}  # hosts with URLs left: until when, and why
         self.reason = "finished"
+        self.gave_up = False
 
     def is_busy(self) -> bool:
         """Whether this worker has anything to do, now or after a wait that is worth it."""
@@ -33,9 +35,9 @@ class Ending:
                 self._waiting_since = now
             if min(paused.values())[0] <= self._waiting_since + session.config.max_wait:
                 return True
-        if paused or asleep or self.reason != "gave_up":
+        if paused or asleep or not self.gave_up:
             self.left = paused | asleep
-            spent = asleep and all("budget" in cause for _, cause in asleep.values())
+            spent = asleep and all(cause == BUDGET_SPENT for _, cause in asleep.values())
             self.reason = (
                 "budget_spent" if spent and not paused else "hosts_paused" if self.left else "finished"
             )
@@ -50,4 +52,4 @@ class Ending:
                 self._frontier.feed(queue)
                 self._dispatcher.consider(host)
         self._dispatcher.end_delays(give_up=True)
-        self.reason = "gave_up"
+        self.reason, self.gave_up = "hosts_paused", True

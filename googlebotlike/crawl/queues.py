@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from googlebotlike.site.redirects import Chain
 
 MOST_UNJUDGED = 32
+BUDGET_SPENT = "its daily budget is spent"
 _arrivals = count()
 
 
@@ -83,4 +84,4 @@ class HostQueue:
         blocked = (
             (state.block.until, f"it seems to block us: {state.block.reason}") if state.block else (0.0, "")
         )
-        return max(blocked, (budget.spent_until(state.budget), "its daily budget is spent"))
+        return max(blocked, (budget.spent_until(state.budget), BUDGET_SPENT))

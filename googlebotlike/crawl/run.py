@@ -1,19 +1,18 @@
 """Which frontier a run works on, and what it keeps of earlier runs."""
 
 import math
-import re
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
 from scrapy.crawler import Crawler
 from scrapy.utils.misc import load_object
 
-from googlebotlike.config import PREFIX, Config
+from googlebotlike.config import PREFIX, Config, default_crawler_name
 from googlebotlike.crawl.scrapy_internals import spider_arguments
 from googlebotlike.errors import UserError
-from googlebotlike.store.base import Batch, Store, Want
+from googlebotlike.store.base import Batch, Store
 from googlebotlike.store.records import RUN_SETTINGS, Lane, Spaces
 from googlebotlike.urls import digest
 
@@ -26,9 +25,9 @@ class Run:
         assert crawler.spider
         self._config, self._is_site = config, is_site
         self._job_folder = None if is_site else crawler.settings["JOBDIR"]
-        self._keeps_pages = is_site or config.incremental
-        self._keeps_seen = bool(self._job_folder) or crawler.settings.getbool("SCHEDULER_PERSIST")
-        self.resumable = bool(self._keeps_pages or config.crawler or config.daily_budget or self._keeps_seen)
+        keeps_seen = self._job_folder or crawler.settings.getbool("SCHEDULER_PERSIST")
+        self._is_one_pass = not (is_site or config.incremental or keeps_seen)  # the next starts afresh
+        self.resumable = bool(not self._is_one_pass or config.crawler or config.daily_budget)
         self.name = self.given_name = config.crawler or self._default_name(crawler)
         try:
             self._scorer: Callable[[str, str], float] | None = config.scorer and load_object(config.scorer)
@@ -37,7 +36,7 @@ class Run:
 
     def _default_name(self, crawler: Crawler) -> str:
         assert crawler.spider
-        name = re.sub(r"[^\w.@+-]", "_", f"{crawler.settings['BOT_NAME']}.{crawler.spider.name}")
+        name = default_crawler_name(crawler.settings, crawler.spider.name)
         # Scrapyd passes a new _job and _version each time.
         arguments = {
             key: value for key, value in spider_arguments(crawler).items() if not key.startswith("_")
@@ -61,27 +60,31 @@ class Run:
 
     def join(self, store: Store, status: str) -> tuple[str, bool]:
         """Returns the worker's id, and whether it is alone."""
-        one_pass = not (self._keeps_pages or self._keeps_seen)
-        for copy in count(2):
-            was_pass = bool(store.get(PASSES, [self.name]))
-            is_lasting = not was_pass and bool(store.get(Spaces(self.name).notes, [RUN_SETTINGS]))
-            worker, others = store.join(self.name, status)
-            # A single pass must not clear a lasting frontier, nor share a queue unless it was asked to.
-            if not (one_pass and (is_lasting or (others and not self.resumable))):
-                break
-            store.leave(self.name, worker)
-            self.name = f"{self.given_name}+{copy}"
-        if (
-            not others
-            and (one_pass or was_pass)
-            and not (one_pass and self.resumable and self._unfinished(store))
-        ):
+        worker, alone, holds_a_pass = self._join_a_free_name(store, status)
+        if self._is_one_pass:
+            resumes = self.resumable and alone and self._unfinished(store)
+            expires: bytes | None = b"inf" if self.resumable else b"%d" % (store.now() + PASS_KEPT)
+        else:
+            resumes, expires = not holds_a_pass, None
+        if alone and not resumes:
             self._start_afresh(store)
-        expires = b"inf" if self.resumable else b"%d" % (store.now() + PASS_KEPT)
-        store.commit(self.name, None, Batch(records={(PASSES, self.name): expires if one_pass else None}))
+        store.commit(self.name, None, Batch(records={(PASSES, self.name): expires}))
         if not self.resumable:
             _forget_old_passes(store)
-        return worker, not others
+        return worker, alone
+
+    def _join_a_free_name(self, store: Store, status: str) -> tuple[str, bool, bool]:
+        """A single pass must not clear a lasting frontier, nor share a queue unless it was asked to."""
+        copies = count(2)
+        while True:
+            holds_a_pass = bool(store.get(PASSES, [self.name]))
+            is_lasting = not holds_a_pass and bool(store.get(Spaces(self.name).notes, [RUN_SETTINGS]))
+            worker, others = store.join(self.name, status)
+            is_taken = is_lasting or (others and not self.resumable)
+            if not (self._is_one_pass and is_taken):
+                return worker, not others, holds_a_pass
+            store.leave(self.name, worker)
+            self.name = f"{self.given_name}+{next(copies)}"
 
     def _unfinished(self, store: Store) -> bool:
         hosts = store.hosts(self.name)
@@ -104,17 +107,3 @@ def _forget_old_passes(store: Store) -> None:
         if not others:
             store.commit(name, None, Batch(records={(PASSES, name): None}))
             store.forget(name)
-
-
-def requeue(store: Store, crawler: str, hosts: Iterable[str], lane: Lane) -> None:
-    """Put a whole lane of some hosts up for fetching, most important first."""
-    wants = [Want(host, lane, 2000) for host in hosts]
-    while wants:
-        asked, wants = wants[:50], wants[50:]
-        heads = store.peek(crawler, asked)
-        moves = {
-            (entry.host, entry.key): (Lane.DISCOVERY, -entry.priority) for head in heads for entry in head
-        }
-        if moves:
-            store.commit(crawler, None, Batch(moves=moves))
-        wants += [want for want, head in zip(asked, heads, strict=True) if len(head) == want.limit]

@@ -19,6 +19,7 @@ from googlebotlike.crawl.dispatch import Dispatcher
 from googlebotlike.crawl.ending import Ending
 from googlebotlike.crawl.feeds import Feeds
 from googlebotlike.crawl.frontier import Frontier
+from googlebotlike.crawl.outcomes import Outcomes
 from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.requests import ProjectRequests
 from googlebotlike.crawl.run import Run
@@ -65,7 +66,8 @@ class Scheduler:
         frontier.worker, frontier.on_lease_lost = worker, self._forget_seen
         self.dispatcher = Dispatcher(session, frontier, self._prepare, self._engine.wake)
         self.delivery = Delivery(session, frontier, self._feeds)
-        self.requests = ProjectRequests(session, run, frontier, self.delivery, self.dispatcher.line_up)
+        self.requests = ProjectRequests(session, run, frontier, self.dispatcher.line_up)
+        self.outcomes = Outcomes(session, run, frontier, self.delivery)
         self.ending = Ending(session, frontier, self.dispatcher)
         self.in_scope: Callable[[str], bool] = plan.scope.has_host if plan else lambda host: True
         self.crew = Crew(session, frontier, scope, self.in_scope)
@@ -96,7 +98,7 @@ class Scheduler:
             parent.request, parent.again = request, True
             return True
         if parent and not parent.answered:
-            self.requests.note_replaced(parent, request)
+            self.outcomes.note_replaced(parent, request)
         self._watch.over = False
         return self.requests.enqueue(request, parent)
 
@@ -167,11 +169,11 @@ class Scheduler:
             self.site.finish(job)
         else:
             job.recorded = True
-            self.requests.finish(job)
+            self.outcomes.finish(job)
 
     def _give_finish_reason(self) -> None:
         if self.ending.reason != "finished":
-            raise CloseSpider("hosts_paused" if self.ending.reason == "gave_up" else self.ending.reason)
+            raise CloseSpider(self.ending.reason)
 
     def close(self, reason: str) -> Deferred[None]:
         return deferred_from_coro(self._close(reason))

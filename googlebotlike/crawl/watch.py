@@ -93,7 +93,7 @@ class Watch:
             await asyncio.sleep(0 if was_busy else TICK / 2)
         elif batch.offers or batch.moves or batch.puts or self._frontier.unleased:
             self.idle.set()
-        elif ending.left and not self._scheduler.run.resumable and ending.reason != "gave_up":
+        elif ending.left and not self._scheduler.run.resumable and not ending.gave_up:
             ending.give_up()
         else:
             self.over = True

@@ -1,4 +1,4 @@
-"""The site spider's side of the scheduler: seeds in, requests out, and answers handed to a Visit."""
+"""The site spider's side of the scheduler: requests out, and answers handed to a Visit."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,8 +12,9 @@ from googlebotlike.crawl.delivery import Delivery
 from googlebotlike.crawl.frontier import Frontier
 from googlebotlike.crawl.meta import FROM_PUBLIC, MAX_BYTES, VISIT_META
 from googlebotlike.crawl.queues import Job
+from googlebotlike.crawl.requeue import requeue
 from googlebotlike.crawl.revisits import plan_retry
-from googlebotlike.crawl.run import Run, requeue
+from googlebotlike.crawl.run import Run
 from googlebotlike.crawl.session import Session
 from googlebotlike.errors import UserError
 from googlebotlike.inputs import sitemaps
@@ -23,21 +24,16 @@ from googlebotlike.site.discovery import Discovery
 from googlebotlike.site.duplicates import Duplicates
 from googlebotlike.site.index import Index
 from googlebotlike.site.plan import Plan
+from googlebotlike.site.seeds import Seeds
 from googlebotlike.site.sitemaps import Sitemaps
 from googlebotlike.site.upkeep import Upkeep
 from googlebotlike.site.visit import Visit
-from googlebotlike.store.base import Store
 from googlebotlike.store.records import Entry, Lane, Page
-from googlebotlike.urls import Target, locate, origin_of
+from googlebotlike.urls import locate, origin_of
 from googlebotlike.wording import counted
 
 if TYPE_CHECKING:
     from googlebotlike.render.wave import Wave
-
-SEED_WEIGHT = 20.0
-# The user who runs it again may have mended the cause.
-_WORTH_ASKING_AGAIN = ("server_error", "forbidden", "not_found", "client_error", "error")
-SEED_REDIRECTS, LAST_SCOPE = "seed redirects", "last scope"
 
 
 class SiteCrawl:
@@ -52,8 +48,7 @@ class SiteCrawl:
         self.sitemaps = Sitemaps(session, plan.scope, frontier, self.discovery)
         self.blocks = BlockWatch(session, frontier)
         self._upkeep = Upkeep(session, frontier, self.discovery)
-        self._seed_keys = {seed.key for seed in plan.seeds}
-        self._rereads = False
+        self.seeds = Seeds(session, plan, frontier, self.discovery, follows_links=self.follows_links)
         self._reprieves: set[str] = set()
         self.remarks: list[str] = []  # for the closing summary
         self.spider: Any = session.crawler.spider
@@ -68,12 +63,9 @@ class SiteCrawl:
         session, frontier = self.session, self.frontier
         if session.config.render != "off":
             await self._start_rendering()
-        await self._learn_seed_redirects()
         if alone and not await session.store.run(lambda store: any(store.scan(frontier.spaces.content))):
             self.duplicates.all_registered = set()
-        await self._reconsider(whole_pass=alone and not session.config.incremental)
-        for start in range(0, len(self.plan.seeds), 5000):
-            await self._plant(self.plan.seeds[start : start + 5000])
+        await self.seeds.sow(whole_pass=alone and not session.config.incremental)
         for sitemap in self.plan.sitemaps:
             await self.sitemaps.read_now(sitemap)
         await frontier.sync()
@@ -89,66 +81,9 @@ class SiteCrawl:
             # Raised from here, it would leave Scrapy half open, with tracebacks to say so.
             self.session.fail(error)
 
-    async def _reconsider(self, *, whole_pass: bool) -> None:
-        """Requeue the stored pages that this run wants and the last one did not."""
-        session, frontier, scope = self.session, self.frontier, self.plan.scope
-        limits = f"{scope.signature} {session.crawler.settings.getint('DEPTH_LIMIT')} {self.follows_links}"
-        last = await session.store.load(frontier.spaces.notes, LAST_SCOPE, list[str]) or [
-            limits,
-            *scope.domains,
-        ]
-        # Links to other hosts are not stored, so a new domain means reading the pages again.
-        self._rereads = not set(scope.domains) <= set(last[1:])
-        lanes = [Lane.OUT_OF_SCOPE] * (last[0] != limits) + [Lane.REFRESH] * (whole_pass or self._rereads)
-
-        def requeue_lanes(store: Store) -> None:
-            for lane in lanes:
-                requeue(store, frontier.crawler, filter(scope.has_host, store.hosts(frontier.crawler)), lane)
-
-        await session.store.run(requeue_lanes)
-        frontier.batch.records[frontier.spaces.notes, LAST_SCOPE] = msgspec.json.encode(
-            [limits, *scope.domains]
-        )
-
-    async def _plant(self, seeds: Sequence[Target]) -> None:
-        known = await self.frontier.find([(seed.host, seed.key) for seed in seeds])
-        for seed in seeds:
-            entry = known.get((seed.host, seed.key))
-            if entry is None:
-                self.discovery.offer(seed, Page(seed.url, source="seed"), SEED_WEIGHT)
-            elif entry.lane is not Lane.TAKEN and (
-                entry.page.source != "seed" or entry.page.state in _WORTH_ASKING_AGAIN
-            ):
-                page = entry.page
-                page.source, page.depth, page.from_public, page.via = "seed", 0, False, []
-                if page.state == "indexed" and entry.lane is Lane.REFRESH:
-                    self.frontier.put(entry, entry.lane, entry.rank)
-                else:
-                    self.frontier.put(entry, Lane.DISCOVERY, -SEED_WEIGHT)
-
     async def hear_from_others(self) -> None:
         self.duplicates.all_registered = None
-        await self._learn_seed_redirects()
-
-    async def _learn_seed_redirects(self) -> None:
-        """Hosts that our seeds led to, in earlier runs or for other workers, are ours too."""
-        found = await self.session.store.load(
-            self.frontier.spaces.notes, SEED_REDIRECTS, dict[str, list[str]]
-        )
-        for _ in range(3):
-            for source, targets in (found or {}).items():
-                for target in targets if source in self.plan.scope.hosts else ():
-                    self.plan.scope.add_host(target)
-
-    async def widen_scope(self, seed: Entry, host: str) -> None:
-        if not self.plan.scope.has_host(host):
-            self.plan.scope.add_host(host)
-            await self.session.store.revise(
-                self.frontier.spaces.notes,
-                SEED_REDIRECTS,
-                dict[str, list[str]],
-                lambda known, _: known | {seed.host: sorted({*known.get(seed.host, ()), host})},
-            )
+        await self.seeds.learn_redirects()
 
     async def close(self) -> None:
         if self._shells:
@@ -175,7 +110,7 @@ class SiteCrawl:
         headers: dict[bytes, bytes] = {}
         # A 304 is of use only while we hold what it refers to.
         revalidates = (
-            page.state == "indexed" and url == page.url and not (page.through_redirect or self._rereads)
+            page.state == "indexed" and url == page.url and not (page.through_redirect or self.seeds.rereads)
         )
         if revalidates and not (self._wave and self._wave.needs_document(job.entry)):
             for name, value in ((b"If-None-Match", page.etag), (b"If-Modified-Since", page.last_modified)):
@@ -213,7 +148,7 @@ class SiteCrawl:
         """Record a URL that is not to be fetched after all."""
         entry, page = job.entry, job.entry.page
         refusal = self.discovery.refusal(page)
-        if not self.follows_links and entry.key not in self._seed_keys and page.source != "submitted":
+        if not self.follows_links and entry.key not in self.seeds.keys and page.source != "submitted":
             refusal = "a fetcher was not given it"
         if refusal:
             if page.history is None:

@@ -7,12 +7,12 @@ from googlebotlike.crawl.run import Run
 from googlebotlike.crawl.session import Session
 from googlebotlike.page.model import Link
 from googlebotlike.policy import traps
-from googlebotlike.policy.pagerank import pack_links, unpack_links
+from googlebotlike.policy.pagerank import DAMPING, pack_links, unpack_links
 from googlebotlike.site.plan import Scope
+from googlebotlike.site.ranking import tie_break
 from googlebotlike.store.records import Entry, Lane, Page
 from googlebotlike.urls import Target, digest
 
-DAMPING = 0.85
 BASE_WEIGHT = 1 - DAMPING  # what any page has before links count
 MAX_SEEN = 500_000
 
@@ -39,8 +39,7 @@ class Discovery:
             self._fetched.clear()
         self._fetched.setdefault(target.key, False)
         page.bias += self._run.score(page.url, page.referrer)
-        # A trace of the key breaks ties, so that a threshold can fall between any two URLs.
-        entry = Entry(target.host, target.key, Lane.DISCOVERY, 0.0, weight + target.key % 4096 * 1e-10, page)
+        entry = Entry(target.host, target.key, Lane.DISCOVERY, 0.0, weight + tie_break(target.key), page)
         entry.rank = -entry.priority
         if refusal := self.refusal(page):
             entry.lane, page.state, page.reason = Lane.OUT_OF_SCOPE, "out_of_scope", refusal

@@ -18,6 +18,11 @@ WRITE_STEP = 2000  # short transactions, so that a running crawl hardly waits
 RANKED_PAGES = "ranked pages"
 
 
+def tie_break(key: int) -> float:
+    """A trace of a page's key in its weight lets a threshold fall between any two pages."""
+    return key % 4096 * 1e-10
+
+
 def rank_pages(store: Store, crawler: str) -> int:
     """Returns the number of pages."""
     spaces = Spaces(crawler)
@@ -40,7 +45,7 @@ def rank_pages(store: Store, crawler: str) -> int:
     views = {split_name(name)[1]: float(count) for name, count in store.scan(spaces.views)}
     if total := sum(views.values()):
         weights += np.array([views.get(key, 0.0) for key in keys]) * (VIEWS_SHARE * len(keys) / total)
-    weights += np.array(keys) % 4096 * 1e-10
+    weights += list(map(tie_break, keys))
 
     moved = iter(np.flatnonzero(~np.isclose(weights, old, rtol=0.02)).tolist())
     while step := list(islice(moved, WRITE_STEP)):

@@ -36,7 +36,7 @@ async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, 
         return await filing.exclude("redirect", f"{how} without a usable http or https Location")
     # A seed that is sent to a status or login page for a while does not bring that site into scope.
     if page.depth == 0 and (permanent or not filing.is_indexed or page.through_redirect):
-        await site.widen_scope(filing.entry, target.host)
+        await site.seeds.widen_scope(filing.entry, target.host)
     chain = job.chain or Chain(target, likeness=likeness_of_target(target))
     if chain.hops + len(page.via) * (not page.is_sitemap) >= MAX_HOPS:
         reason = f"too many redirects: a loop, or more than {MAX_HOPS} hops"
