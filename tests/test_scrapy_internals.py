@@ -1,11 +1,15 @@
 """Each private part of Scrapy that we rely on, against the installed Scrapy."""
 
+import random
 from types import SimpleNamespace
 
 import pytest
+from scrapy import Request
+from w3lib.url import safe_url_string
 from web import flat_site
 
-from googlebotlike.crawl.scrapy_internals import EngineHooks
+from googlebotlike.crawl.safe_urls import safe_url
+from googlebotlike.crawl.scrapy_internals import EngineHooks, remember_request_urls
 from googlebotlike.errors import UserError
 
 
@@ -60,6 +64,25 @@ def test_the_hooks_do_what_we_rely_on(serve, work):
     )
     expected = [{"url": site.url}, ("woken", True, False), "piped", "finished"]
     assert f"{expected} True" in work.spider("shop", "-a", f"url={site.url}").log
+
+
+def test_a_request_gets_the_url_that_w3lib_would_give_it(monkeypatch):
+    monkeypatch.setattr("scrapy.http.request.safe_url_string", safe_url_string)
+    remember_request_urls()
+    rng, before = random.Random(3), safe_url.cache_info().hits
+    starts = ["http://a.test", "HTTPS://bü.test:443/", "http://u:p@[::1]/", "file:///", "data:,", "http://["]
+    pieces = [*"/?#;%. \t\\é日", "../", "a", "#_", "#top", "#s-1.2", "%41", "x" * 600]
+    for _ in range(5000):
+        url = rng.choice(starts) + "".join(rng.choices(pieces, k=rng.randint(0, 4)))
+        encoding = rng.choice(["utf-8", "gb18030", "utf-16"])
+        try:
+            expected = safe_url_string(url, encoding)
+        except ValueError:
+            with pytest.raises(ValueError):
+                Request(url, encoding=encoding)
+        else:
+            assert Request(url, encoding=encoding).url == expected, (url, encoding)
+    assert safe_url.cache_info().hits > before + 1000
 
 
 def test_a_missing_attribute_gives_a_clear_error():

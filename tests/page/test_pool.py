@@ -1,0 +1,49 @@
+import asyncio
+import os
+import signal
+from pathlib import Path
+
+from googlebotlike.page.model import PageTooComplex
+from googlebotlike.page.pool import FULL_LOAD, Pool
+
+HEAVY = b"<p>" + b"word " * (FULL_LOAD // 5)
+
+
+def with_pool(use):
+    async def run():
+        pool = Pool(spare_a_core=False)
+        try:
+            async with asyncio.timeout(60):
+                return await use(lambda body: pool.analyse("http://a.test/", body, "text/html", [], [], ()))
+        finally:
+            await pool.close()
+
+    return asyncio.run(run())
+
+
+def parsers():
+    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+    return [int(pid) for pid in children if b"page.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+
+def test_a_small_page_passes_the_heavy_ones_that_wait():
+    async def use(analyse):
+        asked = [asyncio.create_task(analyse(body)) for body in (HEAVY, HEAVY, HEAVY, b"<p>small")]
+        return [(await answer).text[:5] for answer in asyncio.as_completed(asked)]
+
+    assert with_pool(use) == ["word ", "small", "word ", "word "]
+
+
+def test_a_parser_that_dies_costs_one_page():
+    async def use(analyse):
+        await analyse(b"")
+        (parser,) = parsers()
+        os.kill(parser, signal.SIGSTOP)
+        asked = asyncio.gather(*map(analyse, (b"<p>one", HEAVY, HEAVY)), return_exceptions=True)
+        await asyncio.sleep(0)
+        os.kill(parser, signal.SIGKILL)
+        return await asked
+
+    lost, *rest = with_pool(use)
+    assert isinstance(lost, PageTooComplex) and "the parser died" in str(lost)
+    assert [page.text[:4] for page in rest] == ["word", "word"]
