@@ -1,15 +1,12 @@
 """Flags answers that say "not found" without the status, by learning how a host answers made-up URLs."""
 
-import asyncio
-import random
-from weakref import WeakValueDictionary
-
 from scrapy import Request
 from scrapy.http import Response
 
 from googlebotlike.crawl.answers import HTML_TYPES, INDEXED_TYPES, media_type, redirect_target
 from googlebotlike.crawl.hosts import origin_and_host
 from googlebotlike.crawl.meta import MAX_BYTES, SIDE, SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
+from googlebotlike.crawl.prober import Prober, Unprobed
 from googlebotlike.crawl.session import Session
 from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp
@@ -17,7 +14,6 @@ from googlebotlike.page.model import PageTooComplex
 from googlebotlike.policy import soft404
 from googlebotlike.policy.pace import Result, result_of
 from googlebotlike.policy.soft404 import Answer, Probes
-from googlebotlike.store.records import PROBES
 from googlebotlike.urls import locate
 
 from .base import SessionMiddleware
@@ -33,8 +29,7 @@ class Soft404Middleware(SessionMiddleware):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._known: dict[str, Probes] = {}
-        self._probing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._random = random.Random()
+        self._prober = Prober(session, self._fetch_probe, postponing=(GivenUp, StoreError))
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         meta = request.meta
@@ -45,7 +40,7 @@ class Soft404Middleware(SessionMiddleware):
             evidence = await self._judge(request, response)
         except PageTooComplex:
             return response
-        except _Unprobed:
+        except Unprobed:
             # The site spider must not index a page that could not be judged. It is fetched again later.
             return request if meta.get(SITE) else response
         if evidence:
@@ -73,38 +68,13 @@ class Soft404Middleware(SessionMiddleware):
         return Answer(response.status, page, target.url if target else None)
 
     async def _compare(self, request: Request, answer: Answer) -> str | None:
-        origin, session = origin_and_host(request)[0], self.session
+        origin, url = origin_and_host(request)[0], request.url
         known = self._known.get(origin)
-        if known is None or soft404.wanted(known, request.url, answer, session.now(), self._random):
-            async with self._probing.setdefault(origin, asyncio.Lock()):
-                known = await self._probe(origin, request, answer)
-        return soft404.judge(known, request.url, answer)
-
-    async def _probe(self, origin: str, request: Request, answer: Answer) -> Probes:
-        session = self.session
-        known = await session.store.load(PROBES, origin, Probes) or Probes()
-        while choices := soft404.wanted(known, request.url, answer, session.now(), self._random):
-            known = await self._learn(origin, choices, request)
-        if len(self._known) >= MAX_ORIGINS:
-            del self._known[next(iter(self._known))]
-        self._known[origin] = known
-        return known
-
-    async def _learn(self, origin: str, choices: list[str], like: Request) -> Probes:
-        session = self.session
-        url, answer = choices[0], None
-        try:
-            for choice in choices:
-                if await session.robots.allows(choice, like):
-                    url = choice
-                    answer = await self._fetch_probe(url, like)
-                    break
-        except Exception as error:
-            if isinstance(error, GivenUp | StoreError) or session.stopping:
-                raise _Unprobed from error
-        return await session.store.revise(
-            PROBES, origin, Probes, lambda known, now: soft404.learn(known, url, answer, now)
-        )
+        if known is None or soft404.wanted(known, url, answer, self.session.now(), self._prober.random):
+            known = self._known[origin] = await self._prober.learn_enough(origin, request, url, answer)
+            if len(self._known) > MAX_ORIGINS:
+                del self._known[next(iter(self._known))]
+        return soft404.judge(known, url, answer)
 
     async def _fetch_probe(self, url: str, like: Request) -> Answer:
         first = last = await self._fetch(url, like)
@@ -125,12 +95,8 @@ class Soft404Middleware(SessionMiddleware):
 
     async def _fetch(self, url: str, like: Request) -> Answer:
         if self.session.stopping:
-            raise _Unprobed
+            raise Unprobed
         self.session.count("soft_404/probes")
         request = self.session.side_request(url, like)
         request.meta[MAX_BYTES] = PROBE_BYTES
         return await self._read(request, await self.session.fetch(request))
-
-
-class _Unprobed(Exception):
-    """The probe has to wait for a long pause to end, or for another run."""

@@ -1,61 +1,43 @@
 """Soft 404s that only scripts show: made-up URLs are rendered too, and pages compared with those."""
 
-import asyncio
-import random
-from weakref import WeakValueDictionary
+from scrapy import Request
 
 from googlebotlike.crawl.answers import HTML_TYPES, media_type, redirect_target
+from googlebotlike.crawl.meta import FROM_PUBLIC
+from googlebotlike.crawl.prober import Prober, Unprobed
 from googlebotlike.crawl.session import Session
-from googlebotlike.errors import UserError
 from googlebotlike.exceptions import GivenUp
 from googlebotlike.policy import soft404
-from googlebotlike.policy.soft404 import Answer, Probes
+from googlebotlike.policy.soft404 import Answer
 from googlebotlike.render.model import Rendering, TryLater
 from googlebotlike.render.renderer import Renderer
-from googlebotlike.store.records import PROBES
 from googlebotlike.urls import origin_of
 
 
 class RenderedProbes:
     def __init__(self, session: Session, renderer: Renderer) -> None:
         self._session, self._renderer = session, renderer
-        self._probing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._random = random.Random()
+        self._prober = Prober(session, self._fetch, postponing=(GivenUp, TryLater))
 
     async def evidence(self, rendering: Rendering, from_public: bool) -> str | None:
-        session, url, answer = self._session, rendering.response.url, _answer_of(rendering)
-        key = f"{origin_of(url)} rendered"
-        lock = self._probing.setdefault(key, asyncio.Lock())
-        async with lock:
-            known = await session.store.load(PROBES, key, Probes) or Probes()
-            while choices := soft404.wanted(known, url, answer, session.now(), self._random):
-                known = await self._learn(key, choices, from_public)
+        url, answer = rendering.response.url, _answer_of(rendering)
+        like = self._renderer.resources.own_request(url, from_public)
+        try:
+            known = await self._prober.learn_enough(f"{origin_of(url)} rendered", like, url, answer)
+        except Unprobed:
+            raise TryLater from None
         return soft404.judge(known, url, answer)
 
-    async def _learn(self, key: str, choices: list[str], from_public: bool) -> Probes:
-        session, url, answer = self._session, choices[0], None
-        try:
-            for choice in choices:
-                request = self._renderer.resources.own_request(choice, from_public)
-                if await session.robots.allows(choice, request):
-                    url = choice
-                    session.count("soft_404/probes")
-                    response = await session.fetch(request)
-                    target = redirect_target(response)
-                    if response.status == 200 and media_type(response.headers) in HTML_TYPES:
-                        rendering = await self._renderer.render(response)
-                        answer = None if any(gap.outage for gap in rendering.gaps) else _answer_of(rendering)
-                    else:
-                        answer = Answer(response.status, None, target.url if target else None)
-                    break
-        except UserError:
-            raise
-        except Exception as error:
-            if isinstance(error, GivenUp | TryLater) or session.stopping:
-                raise TryLater from None
-        return await session.store.revise(
-            PROBES, key, Probes, lambda known, now: soft404.learn(known, url, answer, now)
+    async def _fetch(self, url: str, like: Request) -> Answer | None:
+        self._session.count("soft_404/probes")
+        response = await self._session.fetch(
+            self._renderer.resources.own_request(url, like.meta[FROM_PUBLIC])
         )
+        if response.status != 200 or media_type(response.headers) not in HTML_TYPES:
+            target = redirect_target(response)
+            return Answer(response.status, None, target.url if target else None)
+        rendering = await self._renderer.render(response)
+        return None if any(gap.outage for gap in rendering.gaps) else _answer_of(rendering)
 
 
 def _answer_of(rendering: Rendering) -> Answer:
