@@ -10,7 +10,7 @@ from xxhash import xxh32_intdigest
 
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy import soft404_wording as wording
-from googlebotlike.policy.soft404_urls import MADE_UP
+from googlebotlike.policy.soft404_urls import MADE_UP, split
 
 _MAX_LINES = 80
 _MAX_ECHOES = 3
@@ -44,6 +44,7 @@ class Template(Struct, array_like=True):
     lines: list[Line] = []  # those that every answer had; none if only the very same text may match
     spare: int = 0  # the most characters that an answer had in other lines
     admission: Line | None = None  # the title, heading or line that says the page is missing
+    but_for_path: int | None = None  # a hash of all else, if it is a brief text that quotes its own path
 
 
 def template_of(url: str, page: Analysis) -> Template | None:
@@ -63,7 +64,8 @@ def template_of(url: str, page: Analysis) -> Template | None:
     echoes = [line for line in lines if isinstance(line, tuple)]
     kept = [line for line in lines if line not in echoes[_MAX_ECHOES:]][:_MAX_LINES]
     admitted = None if admission is None else _remember(admission)
-    return structs.replace(bare, lines=kept, spare=_spare(kept, url, page), admission=admitted)
+    spare, but_for_path = _spare(kept, url, page), _but_for_path(url, page)
+    return structs.replace(bare, lines=kept, spare=spare, admission=admitted, but_for_path=but_for_path)
 
 
 def refined(template: Template, url: str, page: Analysis) -> Template | None:
@@ -84,6 +86,8 @@ def likeness(template: Template, url: str, page: Analysis) -> Likeness:
     if not template.size and template.admission is None and not _is_blank(page):
         return Likeness.DIFFERENT
     if abs(len(page.text) - template.size) <= 40 and _whole(page) == template.whole:
+        return Likeness.SAME
+    if template.but_for_path is not None and _but_for_path(url, page) == template.but_for_path:
         return Likeness.SAME
     if not template.lines and template.admission is None:
         return Likeness.DIFFERENT
@@ -120,6 +124,19 @@ def _has_message(matched: list[tuple[str, Line | None]], page: Analysis) -> bool
     below = [known for text, known in matched if text not in headlines and _LETTERS.search(text)]
     fixed = sum(len(text) for text, known in matched if isinstance(known, int))
     return any(headlines) and any(below[:1]) and fixed in _MESSAGE
+
+
+def _but_for_path(url: str, page: Analysis) -> int | None:
+    """Generated pages quote their paths too, so nothing else may differ: not a digit, and not a link."""
+    if page.media:  # we cannot tell one image or frame from another
+        return None
+    path, query = split(url)
+    text = page.text
+    for quote in (f"{path}?{query}", path) if query else (path,):
+        text = text.replace(quote, "\0").replace(unquote(quote), "\0")
+    if text == page.text or len(text) not in _MESSAGE:
+        return None
+    return xxh32_intdigest(f"{text} {[link.key for link in page.links]}".encode())
 
 
 def _has_headlines(template: Template, url: str, page: Analysis) -> bool:

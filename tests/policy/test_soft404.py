@@ -2,6 +2,7 @@ import random
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 import msgspec
 import pytest
@@ -129,6 +130,30 @@ def test_an_echo_in_the_title_must_be_of_the_url():
     assert host.flagged("/old-teapot", "/forum/17") == ["/old-teapot"]
 
 
+@pytest.mark.parametrize(
+    "quote", [str, unquote, lambda path: ORIGIN + path, lambda path: path.partition("?")[0]]
+)
+def test_an_only_sentence_that_quotes_the_url(quote):
+    def sentence(path):
+        return f"<p>Kāore i kitea “{quote(path)}” i konei.</p>"
+
+    real = {"/listed": page("Aue", sentence("/listed") + "<li>Blue kettle</li>")}
+    host = Host(lambda path: page("Aue", sentence(path)), real)
+    missing = ["/gone", "/a/b.html?c=d", "/%E6%97%A7", "/old/12/"]
+    assert host.flagged("/tides", *real, *missing) == missing
+    assert len(host.probes) == 1
+
+
+@pytest.mark.parametrize(
+    "results", [": Blue kettle", "</p><li>Blue kettle", "<img src='/k.jpg' width='900'>"]
+)
+def test_a_site_that_searches_for_any_path_keeps_those_with_results(results):
+    def search(path):
+        return page("Shop", f"<p>What our catalogue has under {path}{results * ('kettle' in path)}")
+
+    assert Host(search).flagged("/kettle", "/tags/kettle", "/find?q=kettle", "/unicorn") == ["/unicorn"]
+
+
 def test_a_section_is_probed_only_when_a_page_there_gives_cause():
     error_page = page("Oups !", f"<p>{UNREADABLE}</p>")
     host = Host(
@@ -209,7 +234,12 @@ def test_an_empty_page_and_the_error_page_itself():
         lambda path: page(f"Page {path}", f"<p>Sorry, a brief text.</p><a href='{path}/1'>next</a>"),
         lambda path: page(f"Page {sum(path.encode())}", "<p>The same brief text on every page.</p>"),
         lambda path: page("Site", f"{ARTICLE}<p>{path}</p>"),
-        lambda path: page("Site", f"<p>This is the page at {path} with some text.</p>"),
+        lambda path: page("Site", f"<p>This is the page at {path} with {sum(path.encode())} readers.</p>"),
+        lambda path: page(
+            "Site", f"<p>This is the page at {path}.</p><a href='/{sum(path.encode())}'>on</a>"
+        ),
+        lambda path: page("Site", f"<p>This is the picture at {path}.</p><img src='{path}.jpg' width='900'>"),
+        lambda path: page("Site", f"<p>All that is filed under {path.rpartition('/')[2]}.</p>"),
         lambda path: page("404 Media", f"<p>Story {path}</p>"),
         lambda path: f"<title>Site</title><a href='/p/{sum(path.encode())}'>next</a>",
         lambda path: '<title>App</title><div id="app"></div><script src="/app.js"></script>',
