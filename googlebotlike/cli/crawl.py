@@ -7,6 +7,7 @@ from typing import Any
 
 from googlebotlike.cli.options import add_store_options, project_settings
 from googlebotlike.errors import UserError
+from googlebotlike.garbage import FOR_VISITS, collect_less_often
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +45,9 @@ def run(args: argparse.Namespace) -> int:
     chosen = {"GOOGLEBOTLIKE_STORE": args.store, "GOOGLEBOTLIKE_CRAWLER": args.crawler}
     settings = project_settings() | {"LOG_LEVEL": args.log_level.upper()}
     settings |= {name: value for name, value in chosen.items() if value} | _pairs("-s", args.settings)
-    # Importing Scrapy and exiting make no garbage worth looking for.
-    gc.set_threshold(200_000)
+    collect_less_often(FOR_VISITS)  # already while Scrapy is imported
     code = crawl(arguments, settings, args.append, args.overwrite)
-    gc.freeze()
+    gc.freeze()  # spares a last collection on the way out
     return code
 
 

@@ -27,6 +27,7 @@ from googlebotlike.crawl.scrapy_internals import EngineHooks
 from googlebotlike.crawl.session import Session
 from googlebotlike.crawl.watch import Watch
 from googlebotlike.errors import UserError
+from googlebotlike.garbage import FOR_CALLBACKS, FOR_VISITS, collect_less_often
 from googlebotlike.site.courier import Courier, goes_unnoticed
 from googlebotlike.site.crawl import SiteCrawl
 from googlebotlike.site.plan import Plan
@@ -84,9 +85,8 @@ class Scheduler:
         await self.crew.survey()
         chores = (frontier.keep_exchanging(), self.delivery.keep_confirming(), self._watch.keep())
         self._chores = [session.spawn(chore) for chore in chores]
-        # Start-up's objects stay for good. Visits make few cycles; a project's callbacks may make more.
-        gc.freeze()
-        gc.set_threshold(20_000 if plan else 5_000)
+        gc.freeze()  # start-up's objects stay for good
+        collect_less_often(FOR_VISITS if plan else FOR_CALLBACKS)
         crawler.signals.connect(self._give_finish_reason, signals.spider_idle)
         crawler.signals.connect(self._leave, signals.feed_exporter_closed)
 
