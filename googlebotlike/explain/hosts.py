@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -78,18 +78,13 @@ class Hosts:
 
     def in_trouble(self, hosts: Sequence[str]) -> set[str]:
         """Those that are paused, slowed or without robots.txt. Much quicker than their statuses."""
-        now, troubled = self.now, set()
-        for some in _steps(hosts):
-            paces, owns = self._get(PACE, some, Pace), self._get(self._space, some, _Outline)
-            files = self._get(ROBOTS, _origins(*some), _Outage)
-            troubled |= {
-                host
-                for host, pace in paces.items()
-                if pace.paused_until > now or pace.dead or pace.recovering
-            }
-            troubled |= {host for host, own in owns.items() if _own_pause(own)[0] > now}
-            troubled |= {origin.partition("://")[2] for origin, file in files.items() if file.failing_since}
-        return troubled
+        now = self.now
+        paces, owns = self._at_least(PACE, hosts, Pace), self._at_least(self._space, hosts, _Outline)
+        files = self._at_least(ROBOTS, _origins(*hosts), _Outage)
+        troubled = {host for host, pace in paces if pace.paused_until > now or pace.dead or pace.recovering}
+        troubled |= {host for host, own in owns if _own_pause(own)[0] > now}
+        troubled |= {origin.partition("://")[2] for origin, file in files if file.failing_since}
+        return troubled.intersection(hosts)
 
     def statuses(self, hosts: Sequence[str]) -> Iterator[HostStatus]:
         store, crawler = self._store, self._crawler
@@ -176,6 +171,13 @@ class Hosts:
     def _get(self, space: str, keys: Sequence[str], kind: type[T]) -> dict[str, T]:
         decode = msgspec.json.Decoder(kind).decode
         return {key: decode(value) for key, value in self._store.get(space, keys).items()}
+
+    def _at_least(self, space: str, keys: Sequence[str], kind: type[T]) -> Iterable[tuple[str, T]]:
+        """These records, and perhaps others: a scan is several times quicker than asking for each."""
+        if len(keys) <= STEP:
+            return self._get(space, keys, kind).items()
+        decode = msgspec.json.Decoder(kind).decode
+        return ((key, decode(value)) for key, value in self._store.scan(space))
 
 
 def most_telling(backlogs: dict[str, int], troubled: set[str], limit: int) -> list[str]:

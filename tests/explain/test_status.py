@@ -7,10 +7,12 @@ import pytest
 from web import flat_site, wait_for
 
 from googlebotlike.cli.main import main
+from googlebotlike.explain.hosts import STEP
 from googlebotlike.policy.blocks import Block
 from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.pace import Pace
 from googlebotlike.policy.robots import RobotsFile, after_answer, after_outage
+from googlebotlike.policy.servers import Server
 from googlebotlike.store.base import Batch
 from googlebotlike.store.location import open_store
 from googlebotlike.store.records import PACE, ROBOTS, Entry, HostState, Lane, Page, RunSettings, Spaces
@@ -29,6 +31,7 @@ def status(tmp_path, capsys):
         (PACE, "slowed.test"): Pace(rate=0.25, recovering=True, cause="HTTP 503"),
         (PACE, "dead.test"): Pace(dead=True, cause="dead after days of failure"),
         (PACE, "of-another-crawler.test"): Pace(dead=True),
+        (PACE, "@192.0.2.1"): Server(rate=2, sufferers={"slowed.test": now}),
         (SPACES.hosts, "blocking.test"): HostState(block=Block(now, now + 600, "HTTP 403")),
         (SPACES.hosts, "spent.test"): HostState(Budget(now, 10, limit=10, threshold=0.4)),
         (SPACES.hosts, "yesterday.test"): HostState(Budget(now - 90000, 10, limit=10)),
@@ -36,7 +39,7 @@ def status(tmp_path, capsys):
         (ROBOTS, "https://shut.test"): after_answer(200, "User-agent: *\nDisallow: /", "", now),
         (ROBOTS, "http://delay.test:81"): after_answer(200, "User-agent: *\nCrawl-delay: 10", "", now),
     }
-    hosts = {key.split("/")[-1]: 1 for _, key in records if "." in key and "another" not in key}
+    hosts = {key.split("/")[-1]: 1 for _, key in records if ".test" in key and "another" not in key}
     hosts |= {"www.named.test": 1, "named.test": 1} | {f"h{size}.test": size for size in range(2, 62)}
     entries = {
         (host, key): Entry(host, key, Lane.DISCOVERY, -1, 1, Page(f"https://{host}/{key}"))
@@ -76,7 +79,9 @@ def test_each_hosts_state_rate_and_budget(status):
     assert hosts["paused"]["paused_until"] and not hosts["was-paused"]["pause_cause"]
 
 
-def test_hosts_in_trouble_come_first_and_then_the_longest_backlogs(status):
+@pytest.mark.parametrize("step", [STEP, 10])  # records are asked for, or scanned
+def test_hosts_in_trouble_come_first_and_then_the_longest_backlogs(status, monkeypatch, step):
+    monkeypatch.setattr("googlebotlike.explain.hosts.STEP", step)
     facts = status("--json")
     assert (facts["host_count"], facts["in_trouble"], len(facts["hosts"])) == (72, 6, 50)
     assert all(host["state"] != "ok" for host in facts["hosts"][:6])
