@@ -20,11 +20,12 @@ from googlebotlike.explain.rules import rules_in_force
 from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.policy import soft404
 from googlebotlike.site.plan import make_plan
-from googlebotlike.site.redirects import LONGEST_REFRESH, MAX_HOPS, Chain
+from googlebotlike.site.redirects import MAX_HOPS, Chain
+from googlebotlike.site.visit import refresh_target
 from googlebotlike.store.base import Batch, Store
 from googlebotlike.store.listing import HostFacts, load
 from googlebotlike.store.records import PACE, PROBES, ROBOTS, RunSettings
-from googlebotlike.urls import Target, locate, origin_of
+from googlebotlike.urls import Target, origin_of
 
 TIME_LIMIT = 90.0
 LONGEST_WAIT = 10.0  # for a turn at the host
@@ -74,16 +75,11 @@ def _scrapy_settings(run: RunSettings) -> dict[str, Any]:
         },
         "DOWNLOAD_TIMEOUT": 60,
         "DOWNLOAD_VERIFY_CERTIFICATES": True,
-        **dict.fromkeys(
-            (
-                "LOG_ENABLED",
-                "COOKIES_ENABLED",
-                "RETRY_ENABLED",
-                "REMOTE_CONTROL_ENABLED",
-                "TELNETCONSOLE_ENABLED",
-            ),
-            False,
-        ),
+        "LOG_ENABLED": False,
+        "COOKIES_ENABLED": False,
+        "RETRY_ENABLED": False,
+        "REMOTE_CONTROL_ENABLED": False,
+        "TELNETCONSOLE_ENABLED": False,
     }
 
 
@@ -114,10 +110,8 @@ class _Visit:
             async with asyncio.timeout(TIME_LIMIT):
                 outcome.state, outcome.reason = await self._follow()
         except TimeoutError:
-            outcome.state, outcome.reason = (
-                "not_fetched",
-                f"it got no turn, or no answer, in {TIME_LIMIT:g} s",
-            )
+            outcome.state = "not_fetched"
+            outcome.reason = f"it got no turn, or no answer, in {TIME_LIMIT:g} s"
         except PageTooComplex as error:
             outcome.state, outcome.reason = "unreadable", str(error)
         except Exception as error:
@@ -153,16 +147,13 @@ class _Visit:
 
     async def _recall(self, target: Target) -> None:
         """Copy what the store knows of the host into the session's memory, once."""
-        host, origin, now = (
-            HostFacts(self._store, self._crawler, target.host),
-            origin_of(target.url),
-            self._session.now(),
-        )
+        host = HostFacts(self._store, self._crawler, target.host)
+        origin = origin_of(target.url)
         pace, block = host.pace, host.state.block
         if block and block.until > pace.paused_until:
             pace.paused_until, pace.cause = block.until, f"it seems to block us: {block.reason}"
         robots = host.robots(origin)
-        rules = rules_in_force(robots, self._settings, now)
+        rules = rules_in_force(robots, self._settings, self._session.now())
         # The test is of the site as it is now, unless asking for robots.txt would use up a rare turn.
         if not rules or (rules.crawl_delay or 0) <= LONGEST_WAIT:
             robots = msgspec.structs.replace(robots, fetched_at=0.0, retry_at=0.0)
@@ -185,18 +176,12 @@ class _Visit:
         answer = soft404.Answer(status, None if outcome.truncated else page, target.url if target else None)
         if evidence := soft404.judge(probes, response.url, answer):
             return "soft_404", evidence
-        if page is None:
-            return target or (
-                state_of(status),
-                f"HTTP {status}" + " without a usable Location" * (status in REDIRECTS),
-            )
-        return self._judge_page(response, page)
+        if page:
+            return refresh_target(response, page) or self._judge_page(response, page)
+        lacking = " without a usable Location" if status in REDIRECTS else ""
+        return target or (state_of(status), f"HTTP {status}{lacking}")
 
-    def _judge_page(self, response: Response, page: Analysis) -> tuple[str, str] | Target:
-        if page.refresh and page.refresh.delay <= LONGEST_REFRESH:
-            target = locate(page.refresh.url)
-            if target.key != self._chain.target.key:
-                return target
+    def _judge_page(self, response: Response, page: Analysis) -> tuple[str, str]:
         self.outcome.page = page
         if page.directives.noindex:
             return "noindex", "a robots meta tag or X-Robots-Tag says noindex"
