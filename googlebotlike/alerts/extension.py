@@ -83,11 +83,10 @@ class Alerts:
         if not (failed or self._watches):
             return
         host = origin_and_host(request)[1]
-        # One broken page is one failure, however often it is tried.
-        if (failed and request.meta.keys() & {"retry_times", EXCUSED}) or not (
-            failed or host in self._watches
-        ):
+        if not (failed or host in self._watches):
             return
+        if failed and request.meta.keys() & {"retry_times", EXCUSED}:
+            return  # one broken page is one failure, however often it is tried
         watch = self._watch(host)
         was_troubled = watch.troubled
         watch.note(failed)

@@ -4,11 +4,10 @@ import argparse
 import json
 
 from googlebotlike.cli.options import add_store_options, chosen_crawler, chosen_store
-from googlebotlike.errors import UserError
 from googlebotlike.inputs.seeds import seed_url
 from googlebotlike.store.base import Batch
 from googlebotlike.store.records import FIRST, Entry, Lane, Page
-from googlebotlike.urls import BadUrl, locate
+from googlebotlike.urls import locate
 from googlebotlike.wording import counted
 
 SITE_CRAWLER = "googlebotlike.site"
@@ -22,12 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
-        targets = {
-            (target.host, target.key): target for target in (locate(seed_url(url)) for url in args.urls)
-        }
-    except BadUrl as error:
-        raise UserError(f"{error}.") from None
+    located = (locate(seed_url(url)) for url in args.urls)
+    targets = {(target.host, target.key): target for target in located}
     store = chosen_store(args, create=True)
     crawler = chosen_crawler(store, args, default=SITE_CRAWLER)
     known = store.find(crawler, list(targets))

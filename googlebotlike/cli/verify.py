@@ -11,6 +11,7 @@ from googlebotlike.verification.ranges import Ranges
 from googlebotlike.verification.reverse_dns import ReverseDns
 from googlebotlike.verification.tally import Summary, Visitor, summarise
 from googlebotlike.verification.verdict import parse_address
+from googlebotlike.wording import counted
 
 _CLASS_NAMES = {
     "common": "common crawler",
@@ -45,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--top", type=int, default=10, metavar="N", help="rows in each list for a log (default: 10)"
     )
     parser.add_argument("--json", action="store_true", help="print JSON, with every address")
-    # Every command takes these two, so that a script can pass them to any.
+    # Ignored, so that a script can pass them here as it does to the commands that read a store.
     parser.add_argument("--store", "--crawler", help=argparse.SUPPRESS)
 
 
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         only_addresses = summary.visitors and not any(total.pages for total in summary.totals.values())
         text = _list_addresses(summary, lines) if only_addresses else _describe_log(summary, lines, args.top)
         for line in text:
-            print(_printable(line))
+            print(_escaped(line))
     return 0 if summary.all_real else 1
 
 
@@ -86,22 +87,22 @@ def _as_json(summary: Summary, lines: LineCounts) -> dict[str, object]:
 def _list_addresses(summary: Summary, lines: LineCounts) -> Iterator[str]:
     yield from map(_describe, summary.visitors)
     if lines.unreadable:
-        yield f"Could not read {_counted(lines.unreadable, 'line')}."
+        yield f"Could not read {counted(lines.unreadable, 'line')}."
 
 
 def _describe_log(summary: Summary, lines: LineCounts, top: int) -> Iterator[str]:
     unreadable = f", of which {lines.unreadable:,} could not be read" if lines.unreadable else ""
-    yield f"{_counted(lines.read, 'line')}{unreadable}."
+    yield f"{counted(lines.read, 'line')}{unreadable}."
     if lines.without_user_agent:
-        bare = _counted(lines.without_user_agent, "line")
+        bare = counted(lines.without_user_agent, "line")
         yield f"No user agent in {bare}: those can show real hits, not fakes."
     for result, total in summary.totals.items():
         yield ""
         if not total.hits:
             yield f"{result.title()}: no hits"
             continue
-        hits, pages = _counted(total.hits, "hit"), _counted(total.pages, "page")
-        yield f"{result.title()}: {hits} from {_counted(total.addresses, 'address', 'es')} on {pages}"
+        hits, pages = counted(total.hits, "hit"), counted(total.pages, "page")
+        yield f"{result.title()}: {hits} from {counted(total.addresses, 'address', 'addresses')} on {pages}"
         visitors = [visitor for visitor in summary.visitors if visitor.result == result]
         yield from _table([(_describe(visitor), visitor.hits) for visitor in visitors[:top]], total.addresses)
         yield from _table(total.top_pages, total.pages)
@@ -119,10 +120,6 @@ def _describe(visitor: Visitor) -> str:
     return f"{visitor.address} is {visitor.result}{kind}: {visitor.reason}"
 
 
-def _counted(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
-
-
-def _printable(text: str) -> str:
+def _escaped(text: str) -> str:
     """Visitors write the log, so it must not be able to steer a terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

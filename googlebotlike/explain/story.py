@@ -202,7 +202,7 @@ class Story:
         return Topic("Canonical", sentences, facts)
 
     def _devices(self) -> Topic:
-        if not (record := self._record(Spaces(self._crawler).devices)):
+        if not (record := self._record(self._spaces.devices)):
             return Topic("Devices", [], {"device_differences": None})
         differences = msgspec.json.decode(record)["differences"]
         sentences = differences or ["The mobile and desktop versions agree."]

@@ -39,8 +39,6 @@ _BARE = re.compile(
 )
 _HOST = re.compile(r"[\w.:\[\]-]+")  # WHATWG also lets commas and quotes into a host
 _URL_HEADING = re.compile(r"(?:\w+[ _-])?(?:ur[li]|address|link|loc|page|(?:web)?site|seed)s?", re.IGNORECASE)
-
-
 _SECOND_URL = re.compile(r"[^?]*[,;|]https?://", re.IGNORECASE)
 
 

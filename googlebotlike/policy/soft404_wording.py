@@ -66,10 +66,8 @@ def phrase_in(folded: str) -> str | None:
 def sounds_missing(page: Analysis) -> bool:
     if len(page.text) > MAX_ERROR_TEXT or prose(page) > _MAX_APOLOGY:
         return False
-    lines = opening(page).split("\n")
-    return bool(phrase_in("\n".join(line for line in lines if len(line) <= _MAX_SENTENCE))) or apologises(
-        page
-    )
+    sentences = (line for line in opening(page).split("\n") if len(line) <= _MAX_SENTENCE)
+    return bool(phrase_in("\n".join(sentences))) or apologises(page)
 
 
 def apologises(page: Analysis) -> bool:

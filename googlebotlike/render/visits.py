@@ -65,10 +65,8 @@ class FirstHalf(Visit):
         """Why to render the page, and whether that rests on its template alone."""
         page, known = self.page, self._host.templates
         if page.content_type not in (*HTML_TYPES, "") or refresh_target(response, analysis):
-            page.rendering, scripted.template = (
-                "Not rendered: it is plain text, or refreshes to another URL.",
-                0,
-            )
+            scripted.template = 0
+            page.rendering = "Not rendered: it is plain text, or refreshes to another URL."
             return None, False
         if self.session.config.render == "always":
             return "every page is", False

@@ -90,10 +90,8 @@ class _Survey:
 
     def _add_host(self, name: str, entries: Iterable[Entry]) -> None:
         facts = HostFacts(self._store, self._crawler, name)
-        checkup, audit = (
-            Checkup(name, self._crawler, facts),
-            HostAudit(self.findings, self._crawler, facts.state),
-        )
+        checkup = Checkup(name, self._crawler, facts)
+        audit = HostAudit(self.findings, self._crawler, facts.state)
         self.googlebot.start_host(self._crawler, self._settings, facts)
         for entry in entries:
             state, reason = facts.state_of(entry)

@@ -7,7 +7,7 @@ import numpy as np
 from googlebotlike.report.audit import fetches_that_gave, first_referrer
 from googlebotlike.report.findings import EXAMPLES, Example, Tally
 from googlebotlike.store.base import Store
-from googlebotlike.store.records import Entry
+from googlebotlike.store.records import Entry, Page
 from googlebotlike.urls import locate
 from googlebotlike.wording import counted
 
@@ -23,12 +23,11 @@ class Redirects:
 
     def add(self, entry: Entry) -> None:
         page = entry.page
-        # A loop of temporary redirects is followed within one visit, so it leads back to its own URL.
-        endless = page.reason.startswith("too many redirects")
         if page.target and not page.is_sitemap:
             self._hosts.append(entry.host)
             self._keys.append(entry.key)
-            self._targets.append(entry.key if endless else locate(page.target).key)
+            # A loop of temporary redirects is followed within one visit, so it leads back to its own URL.
+            self._targets.append(entry.key if _is_endless(page) else locate(page.target).key)
             self._fetches.append(fetches_that_gave(page, "redirect"))
             self._weights.append(entry.weight)
 
@@ -57,12 +56,15 @@ class Redirects:
             seen.add(entry.key)
             example.hops.append(entry.page.target)
             example.wasted_fetches += fetches_that_gave(entry.page, "redirect")
-            if entry.page.reason.startswith("too many redirects"):
+            if _is_endless(entry.page):
                 example.detail = entry.page.reason
                 return example
             target = locate(entry.page.target)
-            entry = self._store.find(self._crawler, [(target.host, target.key)]).get(
-                (target.host, target.key)
-            )
+            ref = (target.host, target.key)
+            entry = self._store.find(self._crawler, [ref]).get(ref)
         example.detail = counted(len(example.hops), "hop")
         return example
+
+
+def _is_endless(page: Page) -> bool:
+    return page.reason.startswith("too many redirects")
