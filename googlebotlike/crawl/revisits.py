@@ -5,6 +5,7 @@ from scrapy.http import Response
 from googlebotlike.config import Config
 from googlebotlike.crawl.queues import HostQueue
 from googlebotlike.policy.budget import refresh_allowance
+from googlebotlike.policy.pace import is_passing_fault
 from googlebotlike.policy.recrawl import History, plan_visit
 from googlebotlike.store.records import Entry, Fetch, HostState, Page
 
@@ -17,7 +18,7 @@ def state_of(status: int) -> str:
         return "not_found"
     if status in (401, 403):
         return "forbidden"
-    if status in (408, 429) or status >= 500:
+    if is_passing_fault(status):
         return "server_error"
     return "redirect" if 300 <= status < 400 else "client_error"
 

@@ -20,8 +20,8 @@ from googlebotlike.explain.rules import rules_in_force
 from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.policy import soft404
 from googlebotlike.site.plan import make_plan
-from googlebotlike.site.redirects import MAX_HOPS, Chain
-from googlebotlike.site.visit import refresh_target
+from googlebotlike.site.redirects import ENDLESS, MAX_HOPS, Chain
+from googlebotlike.site.visit import EXPIRED, SAYS_NOINDEX, refresh_target
 from googlebotlike.store.base import Batch, Store
 from googlebotlike.store.listing import HostFacts, load
 from googlebotlike.store.records import PACE, PROBES, ROBOTS, RunSettings
@@ -133,7 +133,7 @@ class _Visit:
                 return step
             chain.cookies.extract_cookies(response, request)
             chain.target, chain.from_public = step, await session.resolver.is_public(chain.target.host)
-        return "redirect", f"too many redirects: a loop, or more than {MAX_HOPS} hops"
+        return "redirect", ENDLESS
 
     def _request(self) -> Request:
         chain = self._chain
@@ -184,8 +184,8 @@ class _Visit:
     def _judge_page(self, response: Response, page: Analysis) -> tuple[str, str]:
         self.outcome.page = page
         if page.directives.noindex:
-            return "noindex", "a robots meta tag or X-Robots-Tag says noindex"
+            return "noindex", SAYS_NOINDEX
         if (until := page.directives.unavailable_after) is not None and until <= self._session.now():
-            return "noindex", "its unavailable_after date has passed"
+            return "noindex", EXPIRED
         moved = f", after redirecting to {response.url}" * (response.url != self.outcome.hops[0].url)
         return "indexable", f"HTTP {response.status}{moved}"

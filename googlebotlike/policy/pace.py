@@ -28,6 +28,11 @@ class Result(Enum):
     OFFLINE = auto()  # our own network is down
 
 
+def is_passing_fault(status: int) -> bool:
+    """The status says nothing about the URL, only that the server cannot answer now."""
+    return status in (408, 429) or status >= 500
+
+
 def result_of(status: int) -> Result:
     if status == 500:
         return Result.BROKEN

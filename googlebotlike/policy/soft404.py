@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy import soft404_urls as urls
 from googlebotlike.policy import soft404_wording as wording
+from googlebotlike.policy.pace import is_passing_fault
 from googlebotlike.policy.soft404_template import Likeness, Template, likeness, refined, template_of
 from googlebotlike.urls import origin_of
 
@@ -76,7 +77,7 @@ def learn(known: Probes, probe_url: str, answer: Answer | None, now: float) -> P
     section = urls.section_of(probe_url)
     general = known.general if _is_fresh(known, known.general, now) else section
     old = known.sections.get(section, Probe())
-    if answer is None or answer.status in (408, 429) or answer.status >= 500:
+    if answer is None or is_passing_fault(answer.status):
         new = _after_failure(old, now)
     elif now < old.expires and old.template:
         template = refined(old.template, probe_url, answer.page) if answer.page else old.template

@@ -7,7 +7,7 @@ import numpy as np
 from googlebotlike.report.audit import fetches_that_gave, first_referrer
 from googlebotlike.report.findings import EXAMPLES, Example, Tally
 from googlebotlike.store.base import Store
-from googlebotlike.store.records import Entry, Page
+from googlebotlike.store.records import TOO_MANY_REDIRECTS, Entry, Page
 from googlebotlike.urls import locate
 from googlebotlike.wording import counted
 
@@ -67,4 +67,4 @@ class Redirects:
 
 
 def _is_endless(page: Page) -> bool:
-    return page.reason.startswith("too many redirects")
+    return page.reason.startswith(TOO_MANY_REDIRECTS)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from googlebotlike.policy.pace import is_passing_fault
 from googlebotlike.report.buckets import SLOTS, WIDTHS, Bucket, load, total
 from googlebotlike.store.base import Store
 
@@ -77,7 +78,7 @@ def read_traffic(store: Store, crawlers: Sequence[str]) -> Traffic | None:
 
 def is_failure(status: int) -> bool:
     """The server did not answer, or could not."""
-    return status in (0, 408, 429) or status >= 500
+    return not status or is_passing_fault(status)
 
 
 def _resolution(first: int, last: int) -> tuple[int, int]:

@@ -11,7 +11,7 @@ from googlebotlike.search.index import Position, SearchIndex, index_path, open_i
 from googlebotlike.search.results import boost_of
 from googlebotlike.store.base import Store
 from googlebotlike.store.location import open_store
-from googlebotlike.store.records import Spaces, split_name, unpack
+from googlebotlike.store.records import Spaces, name_of, split_name, unpack
 from googlebotlike.urls import digest, locate
 
 K = TypeVar("K")
@@ -74,7 +74,7 @@ class _Follower:
 
 def _name_of(packed: bytes) -> str:
     target = locate(unpack(packed).url)
-    return f"{target.host} {target.key}"
+    return name_of(target.host, target.key)
 
 
 def _steps(records: Iterable[tuple[K, bytes]]) -> Iterator[dict[K, bytes]]:

@@ -16,7 +16,7 @@ from googlebotlike.page.sketch import overlap
 from googlebotlike.policy.canonical import Candidate
 from googlebotlike.site.discovery import Discovery
 from googlebotlike.site.index import Index
-from googlebotlike.store.records import FIRST, Entry, Lane, Page, split_name
+from googlebotlike.store.records import FIRST, Entry, Lane, Page, name_of, split_name
 from googlebotlike.urls import Target, hostname_of
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Duplicates:
         if declared and declared.key != entry.key:
             with self._frontier.parked(job):
                 await self._let_go_first(entry, declared)
-            if twin := await self._confirm(f"{declared.host} {declared.key}", analysis):
+            if twin := await self._confirm(name_of(declared.host, declared.key), analysis):
                 return twin
         fingerprints = self._fingerprints(entry, analysis)
         if self.all_registered is not None and self.all_registered.isdisjoint(map(hash, fingerprints)):

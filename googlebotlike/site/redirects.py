@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 from scrapy.http.cookies import CookieJar
 
 from googlebotlike.site.blocks import REFUSED, likeness_of_target
-from googlebotlike.store.records import Page
+from googlebotlike.store.records import TOO_MANY_REDIRECTS, Page
 from googlebotlike.urls import Target
 
 if TYPE_CHECKING:
     from googlebotlike.site.filing import Filing
 
 MAX_HOPS = 10
+ENDLESS = f"{TOO_MANY_REDIRECTS}: a loop, or more than {MAX_HOPS} hops"
 PERMANENT = (301, 308)
 LONGEST_REFRESH = 30.0  # a page that moves on later than this is meant to be read
 
@@ -39,7 +40,7 @@ async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, 
         await site.seeds.widen_scope(filing.entry, target.host)
     chain = job.chain or Chain(target, likeness=likeness_of_target(target))
     if chain.hops + len(page.via) * (not page.is_sitemap) >= MAX_HOPS:
-        reason = f"too many redirects: a loop, or more than {MAX_HOPS} hops"
+        reason = ENDLESS
         # A page that was fine and now loops is an outage, not a move.
         return await (
             filing.error(reason)
@@ -84,7 +85,7 @@ async def move(filing: "Filing", target: Target, how: str) -> None:
         found.via, found.from_public = [*page.via, page.url], filing.from_public
         discovery.offer(target, found, filing.entry.weight)
     elif known.page.state == "redirect" and (target.url in page.via or known.page.target == page.url):
-        reason = f"too many redirects: {reason} closes a loop"
+        reason = f"{TOO_MANY_REDIRECTS}: {reason} closes a loop"
     elif not known.page.redirected_to:
         known.page.redirected_to = True
         if not frontier.job_for(ref):

@@ -18,6 +18,9 @@ from googlebotlike.site.redirects import LONGEST_REFRESH, PERMANENT, follow_redi
 from googlebotlike.store.records import Entry, Lane
 from googlebotlike.urls import Target, locate
 
+SAYS_NOINDEX = "a robots meta tag or X-Robots-Tag says noindex"
+EXPIRED = "its unavailable_after date has passed"
+
 
 class Visit(Filing):
     async def failed(self, error: BaseException) -> None:
@@ -103,7 +106,7 @@ class Visit(Filing):
         page.unavailable_after = directives.unavailable_after
         page.directives, page.googlebot_directives = directives.words, analysis.googlebot_directives.words
         if directives.noindex:
-            await self.exclude("noindex", "a robots meta tag or X-Robots-Tag says noindex")
+            await self.exclude("noindex", SAYS_NOINDEX)
         elif await self._excluded_by_date():
             return
         elif change is None:
@@ -129,7 +132,7 @@ class Visit(Filing):
             self.page.unavailable_after is not None and self.page.unavailable_after <= self.session.now()
         )
         if expired:
-            await self.exclude("noindex", "its unavailable_after date has passed")
+            await self.exclude("noindex", EXPIRED)
         return expired
 
     def _keep(self, status: int) -> None:

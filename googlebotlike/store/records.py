@@ -28,6 +28,7 @@ class Lane(IntEnum):
 
 
 FIRST = -1e9  # a rank ahead of all others
+TOO_MANY_REDIRECTS = "too many redirects"  # starts the reason of such a page
 
 
 class Fetch(Struct, array_like=True):
@@ -99,7 +100,11 @@ class Entry(Struct, array_like=True):
     @property
     def name(self) -> str:
         """Its key in the record spaces that hold something for each page."""
-        return f"{self.host} {self.key}"
+        return name_of(self.host, self.key)
+
+
+def name_of(host: str, key: int) -> str:
+    return f"{host} {key}"
 
 
 def split_name(name: str) -> tuple[str, int]:
