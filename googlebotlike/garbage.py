@@ -2,11 +2,10 @@
 
 import gc
 
-FOR_VISITS = 20_000  # new objects between two looks; visits make few cycles
-FOR_CALLBACKS = 5_000  # a project's own may make more, and may hold responses in them
+THRESHOLD = 20_000  # new objects between two looks
 
 
-def collect_less_often(threshold: int) -> None:
-    """A program that has chosen a higher threshold, or none, keeps it."""
-    if 0 < gc.get_threshold()[0] < threshold:
-        gc.set_threshold(threshold)
+def collect_garbage_seldom() -> None:
+    """Only for crawls that run no callback of a project's: its cycles may hold whole pages."""
+    if 0 < gc.get_threshold()[0] < THRESHOLD:
+        gc.set_threshold(THRESHOLD)

@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import time
+from itertools import pairwise
 
-from web import page, redirect
+from web import flat_site, page, redirect
 
 SPIDER = """
     import json
@@ -63,3 +65,14 @@ def test_both_ways_give_the_same_items_states_signals_and_stats(serve, work):
         results[by_courier] = run.events, states, *counts
     assert results[True] == results[False]
     assert results[True][0] == dict.fromkeys(("/", "/there", "/packed"), "new")
+
+
+def test_the_limit_for_a_domain_holds_across_its_ports(serve, work):
+    first = serve(flat_site(4))
+    sites = [first, serve(flat_site(4), address=first.address)]
+    for site in sites:
+        site.before = lambda hit: time.sleep(0.05)
+    work.crawl(*(site.url for site in sites), CONCURRENT_REQUESTS_PER_DOMAIN=1)
+    visits = sorted((hit.at, hit.ended) for site in sites for hit in site.log if hit.path in site.pages)
+    assert len(visits) == 10
+    assert all(ended <= started for (_, ended), (started, _) in pairwise(visits))

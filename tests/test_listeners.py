@@ -1,6 +1,7 @@
 import asyncio
-from types import SimpleNamespace
+from functools import partial
 
+import pytest
 from scrapy.exceptions import StopDownload
 from scrapy.signalmanager import SignalManager
 
@@ -9,38 +10,45 @@ from googlebotlike.crawl.listeners import Listeners
 SIGNAL = object()
 
 
-class Sender(SimpleNamespace):
-    __hash__ = object.__hash__
+class Sender:
+    spider = "spider"
+
+    def __init__(self):
+        self.signals = SignalManager(self)
+        self.listeners = Listeners(self)
+
+    def connect(self, handler, module):
+        handler.__module__ = module
+        self.signals.connect(handler, SIGNAL, weak=False)
 
 
-def connected():
-    crawler = Sender(spider="spider")
-    return SignalManager(crawler), Listeners(crawler)
-
-
-def test_handlers_get_what_scrapy_gives_them_even_if_they_come_and_go():
-    signals, listeners = connected()
-    calls = []
-    handlers = [
-        lambda: calls.append(()),
-        lambda item, spider, absent=0: calls.append((item, spider, absent)),
-        lambda **all_of_them: calls.append(all_of_them),
-    ]
-    for change, handler in [*((signals.connect, it) for it in handlers), (signals.disconnect, handlers[1])]:
-        change(handler, SIGNAL)
-        signals.send_catch_log(SIGNAL, item=1, spider="spider")
-        expected, calls = calls, []
-        listeners.tell(SIGNAL, item=1)
+def test_handlers_are_heard_as_they_come_and_a_broken_one_stops_no_other():
+    crawler, calls = Sender(), []
+    for handler, module in [
+        (lambda: calls.append(()), "scrapy.x"),
+        (lambda item, spider, absent=0: calls.append((item, spider, absent)), "googlebotlike.x"),
+        (lambda signal, sender: calls.append((signal, sender)), "shop"),
+        (partial(print), "shop"),  # which Scrapy cannot call
+    ]:
+        crawler.connect(handler, module)
+        crawler.signals.send_catch_log(SIGNAL, item=1, spider="spider")
+        expected = calls.copy()
+        calls.clear()
+        crawler.listeners.tell(SIGNAL, item=1)
         assert calls == expected != []
-        calls = []
+        calls.clear()
 
 
-def test_a_failing_handler_is_logged_and_stops_no_other(caplog):
-    signals, listeners = connected()
-    stop, done = StopDownload(), []
+@pytest.mark.parametrize("module", ["scrapy.x", "shop"])
+def test_a_failing_handler_is_logged_and_a_stop_is_passed_on(module, caplog):
+    crawler, stop, done = Sender(), StopDownload(), []
 
-    def stops():
-        raise stop
+    def fails():
+        raise ValueError
+
+    def stops(stopping=False):
+        if stopping:
+            raise stop
 
     async def fails_later():
         raise KeyError
@@ -48,13 +56,10 @@ def test_a_failing_handler_is_logged_and_stops_no_other(caplog):
     async def works():
         done.append(True)
 
-    def fails():
-        raise ValueError
-
     for handler in (fails, stops):
-        signals.connect(handler, SIGNAL)
-    assert listeners.tell(SIGNAL) is stop
+        crawler.connect(handler, module)
+    assert crawler.listeners.tell(SIGNAL, stopping=True) is stop
     for handler in (fails_later, works):
-        signals.connect(handler, SIGNAL)
-    asyncio.run(listeners.tell_async(SIGNAL))
+        crawler.connect(handler, module)
+    asyncio.run(crawler.listeners.tell_async(SIGNAL))
     assert done and [record.exc_info[0] for record in caplog.records] == [ValueError, ValueError, KeyError]

@@ -7,7 +7,7 @@ from typing import Any
 
 from googlebotlike.cli.options import add_store_options, project_settings
 from googlebotlike.errors import UserError
-from googlebotlike.garbage import FOR_VISITS, collect_less_often
+from googlebotlike.garbage import collect_garbage_seldom
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     chosen = {"GOOGLEBOTLIKE_STORE": args.store, "GOOGLEBOTLIKE_CRAWLER": args.crawler}
     settings = project_settings() | {"LOG_LEVEL": args.log_level.upper()}
     settings |= {name: value for name, value in chosen.items() if value} | _pairs("-s", args.settings)
-    collect_less_often(FOR_VISITS)  # already while Scrapy is imported
+    collect_garbage_seldom()  # already while Scrapy is imported
     code = crawl(arguments, settings, args.append, args.overwrite)
     gc.freeze()  # spares a last collection on the way out
     return code
@@ -55,6 +55,15 @@ def _pairs(option: str, given: list[str]) -> dict[str, str]:
     if not all("=" in pair for pair in given):
         raise UserError(f"{option} takes NAME=VALUE.")
     return dict(pair.split("=", 1) for pair in given)
+
+
+def _check_numbers(settings: dict[str, Any]) -> None:
+    """Scrapy would meet a bad one only later, with a traceback that does not name it."""
+    for name, value in settings.items():
+        try:
+            float(value)
+        except ValueError:
+            raise UserError(f"{name} must be a number, not {value!r}.") from None
 
 
 def crawl(
@@ -71,6 +80,7 @@ def crawl(
     settings = Settings()
     settings.setmodule("googlebotlike.settings")
     settings.set("TWISTED_REACTOR_ENABLED", False)  # nothing here needs it, and it costs time
+    _check_numbers({name: value for name, value in overrides.items() if type(settings[name]) in (int, float)})
     settings.setdict(overrides, "cmdline")
     try:
         if append or overwrite:

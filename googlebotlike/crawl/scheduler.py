@@ -27,7 +27,7 @@ from googlebotlike.crawl.scrapy_internals import EngineHooks
 from googlebotlike.crawl.session import Session
 from googlebotlike.crawl.watch import Watch
 from googlebotlike.errors import UserError
-from googlebotlike.garbage import FOR_CALLBACKS, FOR_VISITS, collect_less_often
+from googlebotlike.garbage import collect_garbage_seldom
 from googlebotlike.site.courier import Courier, goes_unnoticed
 from googlebotlike.site.crawl import SiteCrawl
 from googlebotlike.site.plan import Plan
@@ -86,7 +86,8 @@ class Scheduler:
         chores = (frontier.keep_exchanging(), self.delivery.keep_confirming(), self._watch.keep())
         self._chores = [session.spawn(chore) for chore in chores]
         gc.freeze()  # start-up's objects stay for good
-        collect_less_often(FOR_VISITS if plan else FOR_CALLBACKS)
+        if self._courier:
+            collect_garbage_seldom()
         crawler.signals.connect(self._give_finish_reason, signals.spider_idle)
         crawler.signals.connect(self._leave, signals.feed_exporter_closed)
 

@@ -24,7 +24,7 @@ from googlebotlike.crawl.meta import FROM_PUBLIC, SIDE, SITE
 from googlebotlike.crawl.robots import RobotsDesk
 from googlebotlike.errors import StoreError, UserError
 from googlebotlike.inputs.robots import agent_token
-from googlebotlike.page.model import Analysis
+from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.page.pool import Pool
 from googlebotlike.store.base import Store
 from googlebotlike.store.client import StoreClient
@@ -81,7 +81,7 @@ class Session:
         self.obeys_robots = not turned_off
 
         self.loop_lag = 0.0
-        self._analyses: WeakKeyDictionary[Response, Analysis] = WeakKeyDictionary()
+        self._analyses: WeakKeyDictionary[Response, Analysis | str] = WeakKeyDictionary()  # or why not
         self._tasks: set[asyncio.Task[Any]] = set()
         crawler.signals.connect(self._start, signals.spider_opened)
         crawler.signals.connect(self._close, signals.engine_stopped)
@@ -176,10 +176,15 @@ class Session:
                 for name in (b"X-Robots-Tag", b"Link")
             )
             content_type = header(response, b"Content-Type")
-            self._analyses[response] = await self.pool.analyse(
-                response.url, response.body, content_type, robots, links, self.tokens
-            )
-        return self._analyses[response]
+            try:
+                self._analyses[response] = await self.pool.analyse(
+                    response.url, response.body, content_type, robots, links, self.tokens
+                )
+            except PageTooComplex as error:
+                self._analyses[response] = str(error)
+        if isinstance(analysis := self._analyses[response], str):
+            raise PageTooComplex(analysis)
+        return analysis
 
 
 _CARRIED_META = ("proxy", "_auth_proxy", "bindaddress", FROM_PUBLIC, SITE)

@@ -19,6 +19,8 @@ from googlebotlike.page.model import Analysis, PageTooComplex
 
 T = TypeVar("T")
 TIME_LIMIT = 30.0  # for one document
+IDLE_LIMIT = 30.0  # then a worker gives its memory back
+WATCH_INTERVAL = 1.0
 MOST_WORKERS = 4
 BUSY = 16  # documents that no worker has room for, before another is started
 FULL_LOAD = 300_000  # bytes at a worker; enough to last while the event loop is at other work
@@ -41,7 +43,7 @@ class _Worker(asyncio.Protocol):
         self._on_room = on_room
         self.load = 0  # bytes that wait
         self.waiting: deque[tuple[bytes, asyncio.Future[bytes]]] = deque()
-        self._closed = False
+        self.closed = False
         self._start()
 
     def _start(self) -> None:
@@ -58,7 +60,7 @@ class _Worker(asyncio.Protocol):
                 command, env=environment, stdin=theirs.fileno(), stdout=theirs.fileno()
             )
         self._connecting = self._loop.create_task(self._loop.create_connection(lambda: self, sock=ours))
-        self._watchdog = self._loop.call_later(TIME_LIMIT / 4, self._watch)
+        self._watchdog = self._loop.call_later(WATCH_INTERVAL, self._watch)
 
     def ask(self, question: bytes, answer: asyncio.Future[bytes]) -> None:
         if not self.waiting:
@@ -66,7 +68,7 @@ class _Worker(asyncio.Protocol):
         framed = LENGTH.pack(len(question)) + question
         self.load += len(framed)
         self.waiting.append((framed, answer))
-        if self._transport:
+        if self._transport and not self._transport.is_closing():
             self._transport.write(framed)
 
     def connection_made(self, transport: Any) -> None:
@@ -91,13 +93,16 @@ class _Worker(asyncio.Protocol):
             answer.set_result(reply)
 
     def _watch(self) -> None:
-        if self.waiting and self._loop.time() - self._progress_at > TIME_LIMIT:
+        self._watchdog = self._loop.call_later(WATCH_INTERVAL, self._watch)
+        silence = self._loop.time() - self._progress_at
+        if self.waiting and silence > TIME_LIMIT:
             self._process.kill()
-        self._watchdog = self._loop.call_later(TIME_LIMIT / 4, self._watch)
+        elif not self.waiting and silence > IDLE_LIMIT:
+            self.close()
 
     def connection_lost(self, error: Exception | None) -> None:
         self._stop()
-        if not self._closed:
+        if not self.closed:
             if self.waiting:
                 self._answer(f"-the parser died on it, or took over {TIME_LIMIT:g} s".encode())
             self._start()
@@ -109,7 +114,7 @@ class _Worker(asyncio.Protocol):
         self._process.wait()
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
         self._stop()
         if self._transport:
             self._transport.abort()
@@ -119,25 +124,26 @@ class Pool:
     def __init__(self, *, spare_a_core: bool) -> None:
         """A core is spared for a spider whose callbacks are busy too."""
         self._workers: list[_Worker] = []
-        self._line: list[tuple[float, int, bytes, asyncio.Future[bytes]]] = []
+        self._line: list[tuple[float, int, object, asyncio.Future[bytes]]] = []
         self._most = min(MOST_WORKERS, (os.cpu_count() or 1) - spare_a_core)
 
     def warm_up(self) -> None:
+        self._workers = [worker for worker in self._workers if not worker.closed]
         if not self._workers:
             self._workers.append(_Worker(self._hand_out))
 
-    async def analyse(self, *arguments: Any) -> Analysis:
-        return await self._run("analyse", arguments, Analysis)
+    async def analyse(self, url: str, body: bytes, *more: Any) -> Analysis:
+        return await self._run("analyse", (url, body, *more), Analysis)
 
     async def read_sitemap(self, url: str, body: bytes) -> Sitemap:
         return await self._run("read_sitemap", (url, body), Sitemap)
 
     async def _run(self, task: str, arguments: tuple[Any, ...], kind: type[T]) -> T:
         self.warm_up()
-        question, loop = msgspec.msgpack.encode((task, arguments)), asyncio.get_running_loop()
+        loop, size = asyncio.get_running_loop(), len(arguments[1])
         answer: asyncio.Future[bytes] = loop.create_future()
-        turn = loop.time() + min(LONGEST_YIELD, len(question) / BYTES_A_SECOND_YIELDED)
-        heapq.heappush(self._line, (turn, id(answer), question, answer))
+        turn = loop.time() + min(LONGEST_YIELD, size / BYTES_A_SECOND_YIELDED)
+        heapq.heappush(self._line, (turn, id(answer), (task, arguments), answer))
         self._hand_out()
         reply = await answer
         if not reply.startswith(DONE):
@@ -151,7 +157,8 @@ class Pool:
                 if len(self._line) < BUSY or len(self._workers) >= self._most:
                     return
                 self._workers.append(worker := _Worker(self._hand_out))
-            worker.ask(*heapq.heappop(self._line)[2:])
+            _, _, question, answer = heapq.heappop(self._line)
+            worker.ask(msgspec.msgpack.encode(question), answer)  # only now, since that copies the body
 
     async def close(self) -> None:
         self._line.clear()

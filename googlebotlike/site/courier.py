@@ -1,13 +1,14 @@
 """Carries a visit through Scrapy's middlewares, handler, callback and pipelines in one task.
 
-Scrapy's engine spends seven tasks and a dozen Deferreds on each request, to allow for slots, delays and
-spider middlewares. A visit needs none of them: the gate has paced it, and it yields only items.
+Scrapy's engine spends seven tasks and a dozen Deferreds on each request, to allow for delays and
+spider middlewares. A visit needs neither: the gate has paced it, and it yields only items.
 """
 
 import asyncio
 from collections.abc import Callable
 from inspect import iscoroutine
 from typing import Any
+from weakref import WeakValueDictionary
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -16,27 +17,28 @@ from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.python.failure import Failure
 
+from googlebotlike.crawl.listeners import is_familiar
 from googlebotlike.crawl.scrapy_internals import EngineHooks
 from googlebotlike.crawl.session import Session
 from googlebotlike.site.defaults import BriefLogFormatter
 
-_KNOWN_PACKAGES = ("scrapy.", "googlebotlike.")
+# Only Scrapy's own downloader carries these out in full.
+_NEED_THE_ENGINE = ("DOWNLOAD_DELAY", "CONCURRENT_REQUESTS_PER_IP")
+_SWITCHED_TO_THE_ENGINE = ("AUTOTHROTTLE_ENABLED", "DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS")
 
 
 def goes_unnoticed(crawler: Crawler) -> bool:
-    """Whether the crawl has no part that could miss the engine's own way."""
-    engine, scraper = crawler.engine, crawler.engine.scraper
-    managers = (engine.downloader.middleware, scraper.itemproc, crawler.extensions)
-    parts = (
-        engine.downloader,
-        *managers,
-        *(part for its in managers for part in vars(its).get("middlewares", ())),
-    )
+    """Whether the crawl has no part or setting that would miss the engine's own way."""
+    downloader, scraper, settings = crawler.engine.downloader, crawler.engine.scraper, crawler.settings
+    managers = (downloader.middleware, scraper.itemproc, crawler.extensions)
+    parts = [part for manager in managers for part in getattr(manager, "middlewares", ())]
     return (
-        all(type(part).__module__.startswith(_KNOWN_PACKAGES) for part in parts)
-        and not scraper.spidermw.middlewares
-        and not crawler.settings.getbool("AUTOTHROTTLE_ENABLED")
+        all(map(is_familiar, (downloader, *managers, *parts)))
         and isinstance(crawler.logformatter, BriefLogFormatter)
+        and not scraper.spidermw.middlewares
+        and not settings.getdict("DOWNLOAD_SLOTS")
+        and not any(map(settings.getfloat, _NEED_THE_ENGINE))
+        and not any(map(settings.getbool, _SWITCHED_TO_THE_ENGINE))
     )
 
 
@@ -51,6 +53,7 @@ class Courier:
         self._held: dict[Request, int] = {}  # the size of each answer that is not yet done with
         self._held_bytes = 0
         self._transfers: set[asyncio.Task[Any] | None] = set()
+        self._slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         session.on_drop = self._cancel_transfers
 
     def _methods(self, name: str) -> list[Callable[..., Any]]:
@@ -107,10 +110,16 @@ class Courier:
 
     async def _transfer(self, request: Request) -> Response:
         task = asyncio.current_task()
+        # The gate counts connections to each port, and CONCURRENT_REQUESTS_PER_DOMAIN is for all of them.
+        name = request.meta["download_slot"] = self._downloader.get_slot_key(request)
+        slot = self._slots.get(name) or self._slots.setdefault(
+            name, asyncio.Semaphore(self._downloader.domain_concurrency)
+        )
         self._tell(signals.request_reached_downloader, request=request)
         self._transfers.add(task)
         try:
-            response = await self._downloader.handlers.download_request_async(request)
+            async with slot:
+                response = await self._downloader.handlers.download_request_async(request)
         except asyncio.CancelledError:
             if task and self._session.gate.shut and not task.uncancel():
                 raise DownloadCancelledError("The crawl is stopping") from None

@@ -28,6 +28,7 @@ COMPONENTS: dict[str, dict[str, Any]] = {
         "csv": "googlebotlike.site.exporters.SpreadsheetSafeCsvExporter",
     },
 }
+_OWN_COMPONENTS = ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
 _UNUSED_EXTENSIONS = {  # slow to import
     "REMOTE_CONTROL_ENABLED": "remote_control.RemoteControl",
     "TELNETCONSOLE_ENABLED": "telnet.TelnetConsole",
@@ -50,12 +51,8 @@ class BriefLogFormatter(LogFormatter):
 
 
 def apply_defaults(spider: Spider, settings: BaseSettings, *, makes_requests: bool) -> None:
-    plain = not (
-        makes_requests
-        or settings["DOWNLOADER_MIDDLEWARES"]
-        or settings["SPIDER_MIDDLEWARES"]
-        or settings["ITEM_PIPELINES"]
-    )
+    other_addons = [addon for addon in settings["ADDONS"] if "googlebotlike" not in str(addon)]
+    plain = not (makes_requests or other_addons or any(settings[name] for name in _OWN_COMPONENTS))
     settings.setdict(VALUES, priority="addon")
     if settings["LOG_LEVEL"] not in ("DEBUG", logging.DEBUG) and not settings["LOG_LEVELS"]:
         settings.set("LOG_FORMATTER", BriefLogFormatter, "addon")
@@ -65,10 +62,10 @@ def apply_defaults(spider: Spider, settings: BaseSettings, *, makes_requests: bo
         if not settings.getbool(switch):
             settings["EXTENSIONS_BASE"].pop(f"scrapy.extensions.{extension}", None)
     if plain:
-        _leave_out_idle_middlewares(spider, settings)
+        _leave_out_idle_parts(spider, settings)
 
 
-def _leave_out_idle_middlewares(spider: Spider, settings: BaseSettings) -> None:
+def _leave_out_idle_parts(spider: Spider, settings: BaseSettings) -> None:
     """They do nothing for a visit, yet take a tenth of its time."""
     idle = [*_IDLE_FOR_VISITS]
     if not getattr(spider, "allowed_domains", None):

@@ -34,6 +34,19 @@ def test_a_small_page_passes_the_heavy_ones_that_wait():
     assert with_pool(use) == ["word ", "small", "word ", "word "]
 
 
+def test_an_idle_parser_ends_and_another_starts_when_needed(monkeypatch):
+    monkeypatch.setattr("googlebotlike.page.pool.IDLE_LIMIT", 0.05)
+    monkeypatch.setattr("googlebotlike.page.pool.WATCH_INTERVAL", 0.02)
+
+    async def use(analyse):
+        await analyse(b"")
+        while parsers():
+            await asyncio.sleep(0.02)
+        return await analyse(b"<p>again")
+
+    assert with_pool(use).text == "again"
+
+
 def test_a_parser_that_dies_costs_one_page():
     async def use(analyse):
         await analyse(b"")
