@@ -44,7 +44,9 @@ def stock(urls: Sequence[str], *options: str) -> Command:
 
 def timed(command: Command, folder: Path) -> Run:
     """CPU time includes the children that the process waited for."""
-    environment = os.environ | {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": "", "no_proxy": "*"}
+    # With any proxy variable, even no_proxy, Scrapy reads the whole environment for each request.
+    environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    environment["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
     cpu, started = _children_cpu(), time.perf_counter()
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     run = Run(time.perf_counter() - started, _children_cpu() - cpu)

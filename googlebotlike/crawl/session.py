@@ -69,7 +69,8 @@ class Session:
         is_site = hasattr(crawler.spider, "plan")
         self.pool = Pool(spare_a_core=not is_site)
         if is_site:
-            self.pool.warm_up()  # while the rest of the crawler is loaded
+            # They start while the rest is loaded. An unpaced crawl will soon need more than one.
+            self.pool.warm_up(1 if config.max_rate else 2)
         self.listeners = Listeners(crawler)
         self.on_drop: Callable[[], None] = lambda: None
 

@@ -93,12 +93,12 @@ def _read_in_pieces(page: Analysis, source: str, own: Target, *, xhtml: bool) ->
 
 def _read_html(page: Analysis, document: Document, own: Target, base: str) -> list[Rule]:
     """Fill in what the markup says, and return its robots rules."""
-    _read_head(page, document, base)
+    metas = [meta.attributes for meta in document.elements["meta"]]
+    _read_head(page, document, metas, base)
     anchors = document.tree.tags("a") + document.elements["area"]
-    metas = document.elements["meta"]
     if noscript := document.noscript():
         anchors += noscript.tree.tags("a")
-        metas = metas + noscript.elements["meta"]
+        metas += [meta.attributes for meta in noscript.elements["meta"]]
 
     content = main_content(document)
     page.text, page.heading, page.media = content.text, content.heading[:MAX_TITLE_LENGTH], content.media
@@ -108,10 +108,14 @@ def _read_html(page: Analysis, document: Document, own: Target, base: str) -> li
     page.links, page.bad_links = weigh_links(
         anchors, content.anchors, own, base, f"{page.title} {page.heading}"
     )
-    return [(meta.attrs.sget("name").strip().lower(), meta.attrs.sget("content").lower()) for meta in metas]
+    return [
+        (name.strip().lower(), (meta.get("content") or "").lower())
+        for meta in metas
+        if (name := meta.get("name"))
+    ]
 
 
-def _read_head(page: Analysis, document: Document, base: str) -> None:
+def _read_head(page: Analysis, document: Document, metas: list[dict[str, str | None]], base: str) -> None:
     for title in document.elements["title"]:
         if (title.parent or title).tag not in ("svg", "symbol", "g", "path"):
             page.title = one_line(title.text())[:MAX_TITLE_LENGTH]
@@ -119,9 +123,9 @@ def _read_head(page: Analysis, document: Document, base: str) -> None:
     head = document.tree.head
     if not page.canonical and head and (link := head.css_first("link[rel~=canonical i][href]")):
         page.canonical = absolute(link.attrs.sget("href"), base)
-    for meta in document.elements["meta"]:
-        if not page.refresh and meta.attrs.sget("http-equiv").strip().lower() == "refresh":
-            page.refresh = parse_refresh(meta.attrs.sget("content"), base)
+    for meta in metas:
+        if not page.refresh and (meta.get("http-equiv") or "").strip().lower() == "refresh":
+            page.refresh = parse_refresh(meta.get("content") or "", base)
 
 
 def _is_shell(page: Analysis, document: Document) -> bool:

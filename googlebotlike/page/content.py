@@ -134,9 +134,11 @@ def _mark_lines(document: Document) -> None:
                 _insert_after(node, _BREAK_BYTES)
     listings = iter(document.elements["pre"])
     for node in listings:
-        for _ in node.css("pre")[1:]:  # these go with the outer one
-            next(listings, None)
-        node.replace_with(node.text().expandtabs(4).replace("\n", _BREAK).replace(" ", _SPACE))
+        text = node.text()
+        if _BREAK in text:  # it holds blocks, and any listings among them go with it
+            for _ in node.css("pre")[1:]:
+                next(listings, None)
+        node.replace_with(text.expandtabs(4).replace("\n", _BREAK).replace(" ", _SPACE))
 
 
 def _text_of(root: LexborNode) -> str:

@@ -43,20 +43,18 @@ def weigh_links(
     topic_words = _anchor_appeal(topic[: 2 * _ANCHOR_LENGTH].lower())[1]
     own_key = own.key
     links: dict[int, Link] = {}
-    settled: set[str] = set()  # a link's first worded mention in the content decides its weight
+    # A link's first worded mention in the content decides its weight.
+    settled = {"#"} if base == own.url else set()
     cached_length = _CACHED_LENGTH - len(base)
     bad = 0
     step = (1 - _LAST_POSITION) / (len(anchors) or 1)
     for number, anchor in enumerate(anchors):
         attributes = anchor.attributes
-        href = attributes.get("href", "#") or ""
-        if "#" in href:
-            href = href[: href.index("#") + 1]
-            if href == "#" and (base == own.url or "href" not in attributes):
-                continue
-        if "rel" in attributes and _UNFOLLOWED.search(attributes["rel"] or ""):
+        if "href" not in attributes:
             continue
-        if href in settled:
+        href, mark, _ = (attributes["href"] or "").partition("#")
+        href += mark
+        if href in settled or ("rel" in attributes and _UNFOLLOWED.search(attributes["rel"] or "")):
             continue
         resolve = _resolve if len(href) < cached_length else _resolve.__wrapped__
         # Resolved against no more of the base than matters, a link is remembered for other pages too.

@@ -125,11 +125,11 @@ class Pool:
         """A core is spared for a spider whose callbacks are busy too."""
         self._workers: list[_Worker] = []
         self._line: list[tuple[float, int, object, asyncio.Future[bytes]]] = []
-        self._most = min(MOST_WORKERS, (os.cpu_count() or 1) - spare_a_core)
+        self._most = max(1, min(MOST_WORKERS, (os.cpu_count() or 1) - spare_a_core))
 
-    def warm_up(self) -> None:
+    def warm_up(self, count: int = 1) -> None:
         self._workers = [worker for worker in self._workers if not worker.closed]
-        if not self._workers:
+        while len(self._workers) < min(count, self._most):
             self._workers.append(_Worker(self._hand_out))
 
     async def analyse(self, url: str, body: bytes, *more: Any) -> Analysis:
