@@ -163,7 +163,7 @@ class Scheduler:
     def _finished(self, request: Request) -> None:
         job = self.dispatcher.take_back(request)
         # Once downloads are dropped, a request that ends may not have had its callback or its media.
-        if job is None or self._engine.dropping_downloads:
+        if job is None or self._engine.dropping_downloads or self._session.gate.shut:
             return
         if job.is_visit:
             assert self.site

@@ -22,6 +22,7 @@ from googlebotlike.urls import Target, digest, locate
 MAX_TITLE_LENGTH = 1000
 
 _TAGS_AT_ONCE = 100_000
+_FEW_CHARACTERS = 400_000  # too few to be worth counting the tags
 # Scripts, styles and comments are never split.
 _TAG = r"(?:<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)|<)[^<]*+"
 _PIECE = re.compile(rf"(?=.)[^<]*+(?>{_TAG}){{0,{_TAGS_AT_ONCE}}}", re.DOTALL | re.IGNORECASE)
@@ -65,7 +66,7 @@ def analyse(
 
 def _read_in_pieces(page: Analysis, source: str, own: Target, *, xhtml: bool) -> list[Rule]:
     """A tree costs about 500 bytes a tag, so a page with very many is parsed a piece at a time."""
-    too_many = len(source) > 4 * _TAGS_AT_ONCE and source.count("<") > _TAGS_AT_ONCE
+    too_many = len(source) > _FEW_CHARACTERS and source.count("<") > _TAGS_AT_ONCE
     pieces = _PIECE.finditer(source) if too_many else None
     document = Document(next(pieces)[0] if pieces else source, xhtml=xhtml)
     bases = [node.attrs.sget("href") for node in document.elements["base"] if "href" in node.attrs]

@@ -1,6 +1,6 @@
 """Carries a visit through Scrapy's middlewares, handler, callback and pipelines in one task.
 
-Scrapy's engine spends seven tasks and a dozen Deferreds on each request, to allow for delays and
+Scrapy's engine spends several tasks and Deferreds on each request, to allow for delays and
 spider middlewares. A visit needs neither: the gate has paced it, and it yields only items.
 """
 
@@ -109,6 +109,8 @@ class Courier:
         return result
 
     async def _transfer(self, request: Request) -> Response:
+        if self._session.gate.shut:
+            raise DownloadCancelledError("The crawl is stopping")
         task = asyncio.current_task()
         # The gate counts connections to each port, and CONCURRENT_REQUESTS_PER_DOMAIN is for all of them.
         name = request.meta["download_slot"] = self._downloader.get_slot_key(request)
