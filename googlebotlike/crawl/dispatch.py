@@ -15,7 +15,7 @@ from googlebotlike.policy import budget
 from googlebotlike.store.records import Lane
 
 # In one turn of the event loop. More would come back as one wave, in which every server seems slow.
-MOST_AT_ONCE = 8
+MOST_AT_ONCE = 16
 
 
 class Dispatcher:

@@ -16,7 +16,7 @@ from googlebotlike.policy.pace import rate_of
 from googlebotlike.store.base import Batch, LeaseLost, Ref
 from googlebotlike.store.records import Entry, Lane, Spaces
 
-LONGEST_LINE = 128
+LONGEST_LINE = 256
 COMMIT_INTERVAL = 0.2
 SAVE_INTERVAL = 5.0
 

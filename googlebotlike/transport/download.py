@@ -23,7 +23,7 @@ class Download:
 
     def begin(self, status: int, headers: Iterable[tuple[bytes, bytes]], length: int | None) -> None:
         self._request.meta["download_latency"] = time.monotonic() - self._started
-        self._status, self._headers = status, Headers(headers)
+        self._status, self._headers = status, _as_headers(headers)
         self.stop = self._tell(
             signals.headers_received, request=self._request, headers=self._headers, body_length=length
         )
@@ -47,3 +47,12 @@ class Download:
             stop.response = response
             raise stop
         return response
+
+
+def _as_headers(fields: Iterable[tuple[bytes, bytes]]) -> Headers:
+    """As Headers(fields), without the conversions that bytes do not need."""
+    headers = Headers()
+    spellings: dict[bytes, bytes] = {}
+    for name, value in fields:
+        dict.setdefault(headers, spellings.setdefault(name.lower(), name), []).append(value)
+    return headers
