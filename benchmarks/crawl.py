@@ -58,7 +58,7 @@ class Benchmark:
             if set(commands) & set(self._args.only):
                 commands["fetch-only"] = scrapy("fetch_only.py", "-a", f"listing={self._listing}")
             walls = self._race(commands, sites)
-        _speed_up(walls, "ours", "stock", 4, 6)
+        _speed_up(walls, "ours", "stock", 6)
         _speed_up(walls, "ours", "crawlee", 3.5)
         if {"ours", "fetch-only"} <= walls.keys():
             print(f"  ours takes {walls['ours'] / walls['fetch-only']:.2f} times as long as parsing nothing")
@@ -121,10 +121,9 @@ class Benchmark:
         return Path(tempfile.mkdtemp(dir=self._scratch))
 
 
-def _speed_up(walls: Mapping[str, float], fast: str, slow: str, *targets: float) -> None:
+def _speed_up(walls: Mapping[str, float], fast: str, slow: str, target: float) -> None:
     if {fast, slow} <= walls.keys():
-        for target in targets:
-            verdict(f"{fast}, times as fast as {slow}", walls[slow] / walls[fast], least=target)
+        verdict(f"{fast}, times as fast as {slow}", walls[slow] / walls[fast], least=target)
 
 
 def main() -> int:
