@@ -47,8 +47,7 @@ class LinkExtractor(lxmlhtml.LxmlLinkExtractor):
             if unique:
                 values.add(value)
                 targets.add(target)
-            rel = element.get("rel")
-            links.append(Link(target, _text(element), "", rel is not None and rel_has_nofollow(rel)))
+            links.append(Link(target, _text(element), nofollow=rel_has_nofollow(element.get("rel"))))
         return links
 
     def _process_links(self, links: list[Link], schemes: set[str]) -> list[Link]:

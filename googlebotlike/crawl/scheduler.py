@@ -30,7 +30,6 @@ from googlebotlike.errors import UserError
 from googlebotlike.garbage import collect_garbage_seldom
 from googlebotlike.site.courier import Courier, goes_unnoticed
 from googlebotlike.site.crawl import SiteCrawl
-from googlebotlike.site.plan import Plan
 from googlebotlike.store.records import RUN_SETTINGS, Entry, Lane
 
 logger = logging.getLogger("googlebotlike")
@@ -46,11 +45,9 @@ class Scheduler:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._session = session = Session.of(crawler)
-        plan = getattr(crawler.spider, "plan", None)
-        self._plan = plan if isinstance(plan, Plan) else None
-        self.run = Run(crawler, session.config, is_site=self._plan is not None)
+        self.run = Run(crawler, session.config, is_site=session.plan is not None)
         self._feeds = Feeds(crawler, session.fail)
-        self._feeds.check(refuse_spoiling=self._plan is not None)
+        self._feeds.check(refuse_spoiling=session.plan is not None)
         self.site: SiteCrawl | None = None
         self._courier: Courier | None = None
         self._chores: list[asyncio.Task[None]] = []
@@ -59,7 +56,7 @@ class Scheduler:
         return deferred_from_coro(self._open())
 
     async def _open(self) -> None:
-        session, run, plan, crawler = self._session, self.run, self._plan, self._crawler
+        session, run, plan, crawler = self._session, self.run, self._session.plan, self._crawler
         self._engine = EngineHooks(crawler, self._finished)
         scope = plan.scope.signature if plan else ""
         worker, alone = await session.store.run(lambda store: run.join(store, f"{BUSY} {scope}"))

@@ -26,6 +26,7 @@ from googlebotlike.errors import StoreError, UserError
 from googlebotlike.inputs.robots import agent_token
 from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.page.pool import Pool
+from googlebotlike.site.plan import Plan
 from googlebotlike.store.base import Store
 from googlebotlike.store.client import StoreClient
 from googlebotlike.store.location import default_location, open_store
@@ -66,9 +67,10 @@ class Session:
         self.resolver = Resolver()
         self.gate = Gate(crawler, config, self.store, self.resolver)
         self.robots = RobotsDesk(self)
-        is_site = hasattr(crawler.spider, "plan")
-        self.pool = Pool(spare_a_core=not is_site)
-        if is_site:
+        plan = getattr(crawler.spider, "plan", None)
+        self.plan = plan if isinstance(plan, Plan) else None  # only the site spider has one
+        self.pool = Pool(spare_a_core=not self.plan)
+        if self.plan:
             # They start while the rest is loaded. An unpaced crawl will soon need more than one.
             self.pool.warm_up(1 if config.max_rate else 2)
         self.listeners = Listeners(crawler)

@@ -14,7 +14,7 @@ from googlebotlike.page.directives import (
     parse_refresh,
 )
 from googlebotlike.page.document import Document
-from googlebotlike.page.links import MAX_LINKS, weigh_links
+from googlebotlike.page.links import MAX_LINKS, normalised, weigh_links
 from googlebotlike.page.model import Analysis
 from googlebotlike.page.sketch import bands, sketch_of
 from googlebotlike.urls import Target, digest, locate
@@ -85,10 +85,7 @@ def _read_in_pieces(page: Analysis, source: str, own: Target, *, xhtml: bool) ->
         links |= {link.key: link for link in kept}
         page.bad_links += more.bad_links + len(unseen) - len(kept)
         page.media |= more.media
-    page.text, page.links = "\n".join(filter(None, texts)), list(links.values())
-    total = sum(link.weight for link in page.links)
-    for link in page.links:
-        link.weight /= total
+    page.text, page.links = "\n".join(filter(None, texts)), normalised(list(links.values()))
     return rules
 
 

@@ -1,7 +1,6 @@
 """The main content of a document: where it is, and its text."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,6 @@ _SKIP_LINK = re.compile(r"\s*(?:skip|jump) (?:to|nav)", re.IGNORECASE)
 _PERMALINK = re.compile(r"¶(?= ?(?:\0|\Z))")  # at the end of a line
 _PLACEHOLDER = "main,article,#content,#main,#app,#root,.content"
 _MISPLACED_PROSE = 1000
-_LEAST_AROUND = 50  # characters, which cannot hold a fifth of that many bytes
 
 # Stand-ins that survive the collapsing of white space. The parser lets no NUL into a text.
 _BREAK, _SPACE = "\0", "\1"
@@ -110,19 +108,11 @@ def _headline(root: LexborNode) -> LexborNode | None:
 
 
 def _content_lies_outside(main: LexborNode, body: LexborNode) -> bool:
-    around = sum(len(node.text()) for node in _around(main, body))
-    if around < _LEAST_AROUND or around < 3 * len(main.text()):
+    if len(main.text()) * 4 > len(body.text()):
         return False
     inside = length_of(main)
     outside = length_of(body) - link_length_of(body) - inside
     return outside > max(_MISPLACED_PROSE, 3 * inside) or (not inside and outside > _MISPLACED_PROSE / 5)
-
-
-def _around(node: LexborNode, body: LexborNode) -> Iterator[LexborNode]:
-    """The rest of the body."""
-    while node.mem_id != body.mem_id and (parent := node.parent):
-        yield from (other for other in parent.iter(include_text=True) if other.mem_id != node.mem_id)
-        node = parent
 
 
 def _mark_lines(document: Document) -> None:

@@ -86,10 +86,15 @@ def weigh_links(
         else:
             bad += len(anchors) - number
             break
-    total = sum([link.weight for link in links.values()])
-    for link in links.values():
+    return normalised(list(links.values())), bad
+
+
+def normalised(links: list[Link]) -> list[Link]:
+    """Scale the weights, in place, to sum to 1."""
+    total = sum([link.weight for link in links])
+    for link in links:
         link.weight /= total
-    return list(links.values()), bad
+    return links
 
 
 @lru_cache(maxsize=1 << 15)

@@ -104,7 +104,7 @@ class Courier:
                 counted, size = result, len(result.body)
                 self._held_bytes += size - self._held.get(request, 0)
                 self._held[request] = size
-            if not isinstance(result := method(request, result), Response) and iscoroutine(result):
+            if iscoroutine(result := method(request, result)):
                 result = await result
         return result
 

@@ -59,17 +59,8 @@ class Index:
         if state := self._frontier.queue(entry.host).state:
             state.witnesses.pop(entry.key, None)
         reason = f"{page.state}: {page.reason}"
-        gone = Document(
-            page.url,
-            "gone",
-            status,
-            "",
-            "",
-            False,
-            iso_time(self._session.now()),
-            reason,
-            page.target or page.url,
-        )
+        at = iso_time(self._session.now())
+        gone = Document(page.url, "gone", status, "", "", False, at, reason, page.target or page.url)
         return self._emit(job, entry, gone)
 
     def _emit(self, job: Job, entry: Entry, document: Document) -> dict[str, Any]:

@@ -4,9 +4,11 @@ import os
 import sys
 from collections import Counter
 from itertools import islice
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from googlebotlike.policy.pagerank import pagerank
 from googlebotlike.store.base import Batch, Store
@@ -18,7 +20,7 @@ WRITE_STEP = 2000  # short transactions, so that a running crawl hardly waits
 RANKED_PAGES = "ranked pages"
 
 
-def tie_break(key: int) -> float:
+def tie_break(key: int | NDArray[np.int64]) -> Any:
     """A trace of a page's key in its weight lets a threshold fall between any two pages."""
     return key % 4096 * 1e-10
 
@@ -45,7 +47,7 @@ def rank_pages(store: Store, crawler: str) -> int:
     views = {split_name(name)[1]: float(count) for name, count in store.scan(spaces.views)}
     if total := sum(views.values()):
         weights += np.array([views.get(key, 0.0) for key in keys]) * (VIEWS_SHARE * len(keys) / total)
-    weights += list(map(tie_break, keys))
+    weights += tie_break(np.array(keys))
 
     moved = iter(np.flatnonzero(~np.isclose(weights, old, rtol=0.02)).tolist())
     while step := list(islice(moved, WRITE_STEP)):

@@ -40,13 +40,10 @@ async def follow_redirect(filing: "Filing", target: Target | None, how: str, *, 
         await site.seeds.widen_scope(filing.entry, target.host)
     chain = job.chain or Chain(target, likeness=likeness_of_target(target))
     if chain.hops + len(page.via) * (not page.is_sitemap) >= MAX_HOPS:
-        reason = ENDLESS
         # A page that was fine and now loops is an outage, not a move.
-        return await (
-            filing.error(reason)
-            if filing.is_indexed
-            else filing.exclude("redirect", reason, target=target.url)
-        )
+        if filing.is_indexed:
+            return await filing.error(ENDLESS)
+        return await filing.exclude("redirect", ENDLESS, target=target.url)
     if not site.plan.scope.has_host(target.host):
         if page.depth == 0 and filing.is_indexed:
             return await filing.error(f"{how} to {target.url}, which is out of scope")
