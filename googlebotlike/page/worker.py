@@ -40,4 +40,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except ConnectionError:
+        os._exit(0)  # the crawler was killed; an ordinary exit would try again to flush the reply

@@ -1,10 +1,15 @@
 import asyncio
 import os
 import signal
+import socket
+import subprocess
 from pathlib import Path
 
+import pytest
+
+from googlebotlike.page.framing import LENGTH
 from googlebotlike.page.model import PageTooComplex
-from googlebotlike.page.pool import FULL_LOAD, Pool
+from googlebotlike.page.pool import FULL_LOAD, Pool, python_module
 
 HEAVY = b"<p>" + b"word " * (FULL_LOAD // 5)
 
@@ -60,3 +65,17 @@ def test_a_parser_that_dies_costs_one_page():
     lost, *rest = with_pool(use)
     assert isinstance(lost, PageTooComplex) and "the parser died" in str(lost)
     assert [page.text[:4] for page in rest] == ["word", "word"]
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_parser_whose_crawler_is_killed_ends_quietly(answered):
+    ours, theirs = socket.socketpair()
+    command, environment = python_module("googlebotlike.page.worker")
+    with ours, theirs:
+        parser = subprocess.Popen(
+            command, env=environment, stdin=theirs, stdout=theirs, stderr=subprocess.PIPE
+        )
+        ours.sendall(LENGTH.pack(1) + b"?")
+        if answered:
+            ours.recv(1, socket.MSG_PEEK)
+    assert parser.communicate(timeout=60)[1] == b""
