@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 # The tests' servers and runners serve here too.
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parent.parent / "tests" / "support"))
 
+import nginx
 import web
 from running import Workplace
 
-__all__ = ["web", "workplace"]
+__all__ = ["nginx", "web", "workplace"]
 
 
 @contextmanager

@@ -9,16 +9,16 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
 from scrapy.utils.misc import load_object
 
 from googlebotlike.config import REDIS_SCHEDULER, default_crawler_name, read_config
-from googlebotlike.crawl.feeds import local_path
 from googlebotlike.crawl.scrapy_internals import remember_request_urls
 from googlebotlike.crawl.session import SCHEDULER
 from googlebotlike.errors import UserError, without_traceback
+from googlebotlike.frontier.feeds import local_path
 
 MIDDLEWARES = "googlebotlike.middlewares"
 EXTENSIONS = (
-    "googlebotlike.alerts.extension.Alerts",
-    "googlebotlike.report.traffic.TrafficRecorder",
-    "googlebotlike.archive.extension.WarcWriter",
+    "googlebotlike.extensions.alerts.extension.Alerts",
+    "googlebotlike.extensions.traffic.TrafficRecorder",
+    "googlebotlike.extensions.warc.extension.WarcWriter",
 )
 STOCK_ROBOTS = "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"
 MOST_REQUESTS = 512

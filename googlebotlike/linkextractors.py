@@ -18,7 +18,7 @@ from scrapy.linkextractors import lxmlhtml
 from scrapy.utils.misc import rel_has_nofollow
 from w3lib.html import HTML5_WHITESPACE
 
-from googlebotlike.crawl.safe_urls import LONGEST_REMEMBERED, MAX_REMEMBERED, remembered, safe_url
+from googlebotlike.http.safe_urls import LONGEST_REMEMBERED, MAX_REMEMBERED, remembered, safe_url
 
 logger = logging.getLogger(__name__)
 

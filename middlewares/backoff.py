@@ -14,11 +14,11 @@ from scrapy.exceptions import (
 from scrapy.http import Response
 from twisted.internet.error import ConnectError, NoRouteError
 
-from googlebotlike.crawl.answers import describe, header
 from googlebotlike.crawl.gate import NotYet
-from googlebotlike.crawl.hosts import origin_and_host
-from googlebotlike.crawl.meta import EXCUSED, MAX_BYTES, SIDE
 from googlebotlike.crawl.session import Session
+from googlebotlike.http.dns import origin_and_host
+from googlebotlike.http.meta import EXCUSED, MAX_BYTES, SIDE
+from googlebotlike.http.responses import describe, header
 from googlebotlike.policy.pace import FAILING_AFTER, Observation, Result, read_retry_after, result_of
 from googlebotlike.urls import digest
 

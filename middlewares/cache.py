@@ -12,8 +12,8 @@ from googlebotlike.cache.asking import Asker
 from googlebotlike.cache.desk import Desk
 from googlebotlike.cache.lookup import Finding
 from googlebotlike.cache.notes import Fetched, Served, fields_of
-from googlebotlike.crawl.meta import CACHED, NOT_MODIFIED, REVALIDATED, WAIT_UNTIL
 from googlebotlike.crawl.session import Session
+from googlebotlike.http.meta import CACHED, NOT_MODIFIED, REVALIDATED, WAIT_UNTIL
 from googlebotlike.policy.cache import KEPT_STATUSES, Ask, Use, validators
 from googlebotlike.policy.cache_headers import Fields, after_not_modified
 from googlebotlike.urls import hostname_of

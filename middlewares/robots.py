@@ -6,11 +6,11 @@ from scrapy import Request
 from scrapy.exceptions import NotConfigured
 
 from googlebotlike.crawl.gate import NotYet
-from googlebotlike.crawl.hosts import origin_and_host
-from googlebotlike.crawl.meta import WAIT_UNTIL
 from googlebotlike.crawl.robots import Permission
 from googlebotlike.crawl.session import Session
 from googlebotlike.exceptions import BadCertificate, BlockedByRobots, GivenUp
+from googlebotlike.http.dns import origin_and_host
+from googlebotlike.http.meta import WAIT_UNTIL
 
 from .base import SessionMiddleware
 

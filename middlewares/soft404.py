@@ -3,13 +3,13 @@
 from scrapy import Request
 from scrapy.http import Response
 
-from googlebotlike.crawl.answers import HTML_TYPES, INDEXED_TYPES, media_type, redirect_target
-from googlebotlike.crawl.hosts import origin_and_host
-from googlebotlike.crawl.meta import MAX_BYTES, SIDE, SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
 from googlebotlike.crawl.prober import Prober, Unprobed
 from googlebotlike.crawl.session import Session
 from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp
+from googlebotlike.http.dns import origin_and_host
+from googlebotlike.http.meta import MAX_BYTES, SIDE, SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
+from googlebotlike.http.responses import HTML_TYPES, INDEXED_TYPES, media_type, redirect_target
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.policy import soft404
 from googlebotlike.policy.pace import Result, result_of

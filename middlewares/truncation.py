@@ -13,9 +13,9 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.responsetypes import responsetypes
 
 from googlebotlike.config import read_config
-from googlebotlike.crawl import inflate
-from googlebotlike.crawl.answers import HTML_TYPES, INDEXED_TYPES, media_type
-from googlebotlike.crawl.meta import CACHED, MAX_BYTES, NOT_MODIFIED, REVALIDATED, SITE, TRUNCATED
+from googlebotlike.http import decompression
+from googlebotlike.http.meta import CACHED, MAX_BYTES, NOT_MODIFIED, REVALIDATED, SITE, TRUNCATED
+from googlebotlike.http.responses import HTML_TYPES, INDEXED_TYPES, media_type
 
 WORTH_DRAINING = 64 * 1024  # reading so little of an unwanted body costs less than a new connection
 
@@ -23,7 +23,7 @@ WORTH_DRAINING = 64 * 1024  # reading so little of an unwanted body costs less t
 @dataclass(slots=True)
 class _Download:
     limit: int
-    inflater: inflate.Inflater | None
+    inflater: decompression.Inflater | None
     lifted_maxsize: bool
     received: int = 0
     cut: bool = False
@@ -63,14 +63,14 @@ class TruncationMiddleware:
             return
         listed = b",".join(headers.getlist(b"Content-Encoding")).lower().replace(b",", b" ").split()
         encodings = [encoding for encoding in listed if encoding != b"identity"]
-        decodable = 0 < len(encodings) <= inflate.MAX_LAYERS and all(
-            e in inflate.ENCODINGS for e in encodings
+        decodable = 0 < len(encodings) <= decompression.MAX_LAYERS and all(
+            e in decompression.ENCODINGS for e in encodings
         )
         # Scrapy's default limit would refuse, unread, a body that we only want the start of.
         lift = isinstance(body_length, int) and body_length > limit and not self._own_maxsize
         if lift := lift and "download_maxsize" not in request.meta:
             request.meta["download_maxsize"] = 0
-        inflater = inflate.Inflater(encodings, limit) if decodable and self._decodes else None
+        inflater = decompression.Inflater(encodings, limit) if decodable and self._decodes else None
         self._downloads[request] = _Download(limit, inflater, lift)
 
     def _bytes_received(self, data: bytes, request: Request) -> None:
@@ -81,7 +81,7 @@ class TruncationMiddleware:
         if download.inflater:
             try:
                 download.inflater.feed(data)
-            except inflate.ERRORS:
+            except decompression.ERRORS:
                 # Scrapy's decoder will meet the same fault within the limit, and knows what to forgive.
                 download.inflater = None
         if download.inflater:

@@ -8,9 +8,9 @@ from scrapy import Request
 from w3lib.url import safe_url_string
 from web import flat_site
 
-from googlebotlike.crawl.safe_urls import safe_url
 from googlebotlike.crawl.scrapy_internals import EngineHooks, remember_request_urls
 from googlebotlike.errors import UserError
+from googlebotlike.http.safe_urls import safe_url
 
 
 def test_the_hooks_do_what_we_rely_on(serve, work):

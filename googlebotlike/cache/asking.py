@@ -6,11 +6,11 @@ from hashlib import sha256
 
 from scrapy import Request
 
-from googlebotlike.crawl.hosts import origin_and_host
-from googlebotlike.crawl.meta import FROM_PUBLIC, SIDE
-from googlebotlike.crawl.request_codec import NAMES_A_SECRET
 from googlebotlike.crawl.session import Session
+from googlebotlike.http.dns import origin_and_host
+from googlebotlike.http.meta import FROM_PUBLIC, SIDE
 from googlebotlike.policy.cache import Ask
+from googlebotlike.policy.secrets import NAMES_A_SECRET
 from googlebotlike.urls import digest
 
 # Besides our own and Scrapy's, the marks of plugins that fetch through a browser or a service.

@@ -6,8 +6,8 @@ import json
 from googlebotlike.cli.options import add_store_options, chosen_crawler, chosen_store
 from googlebotlike.cli.submit import SITE_CRAWLER
 from googlebotlike.errors import UserError
+from googlebotlike.indexing.ranking import rank_pages
 from googlebotlike.inputs.views import NeedsSite, read_views
-from googlebotlike.site.ranking import rank_pages
 from googlebotlike.store.base import Batch, Store
 from googlebotlike.store.records import Entry, Lane, Page, Spaces, split_name
 from googlebotlike.urls import origin_of

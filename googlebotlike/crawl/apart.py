@@ -6,7 +6,7 @@ import subprocess
 import msgspec
 
 from googlebotlike.crawl.session import Session
-from googlebotlike.page.pool import python_module
+from googlebotlike.runtime.parser_pool import python_module
 
 
 async def run_apart(session: Session, module: str, crawler: str) -> tuple[int, bytes, str]:

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable, Collection
 
-from googlebotlike.crawl.feeds import Feeds
 from googlebotlike.crawl.frontier import Frontier
 from googlebotlike.crawl.session import Session
+from googlebotlike.frontier.feeds import Feeds
 from googlebotlike.store.base import Batch, Store
 from googlebotlike.store.records import split_name
 

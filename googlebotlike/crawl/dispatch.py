@@ -7,10 +7,10 @@ from collections.abc import Callable
 from scrapy import Request
 
 from googlebotlike.crawl.frontier import Frontier
-from googlebotlike.crawl.meta import WAIT_UNTIL
 from googlebotlike.crawl.queues import HostQueue, Job
 from googlebotlike.crawl.session import Session
 from googlebotlike.crawl.turns import Turns
+from googlebotlike.http.meta import WAIT_UNTIL
 from googlebotlike.policy import budget
 from googlebotlike.store.records import Lane
 

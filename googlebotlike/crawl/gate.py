@@ -10,9 +10,9 @@ from scrapy.exceptions import DownloadCancelledError
 
 from googlebotlike import signals
 from googlebotlike.config import Config
-from googlebotlike.crawl.hosts import Resolver, origin_and_host
 from googlebotlike.crawl.paces import HostView, Paces, ServerView
 from googlebotlike.exceptions import GivenUp
+from googlebotlike.http.dns import Resolver, origin_and_host
 from googlebotlike.policy.outage import OutageWatch
 from googlebotlike.policy.pace import FAILING_AFTER, PROVEN_AFTER, Observation, Result
 from googlebotlike.policy.servers import LOOKAHEAD

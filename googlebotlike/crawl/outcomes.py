@@ -4,16 +4,16 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 
-from googlebotlike.crawl.answers import describe
 from googlebotlike.crawl.delivery import Delivery
 from googlebotlike.crawl.frontier import Frontier
-from googlebotlike.crawl.meta import NOT_MODIFIED, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
 from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.requests import ONE_OFF, RECURRING
 from googlebotlike.crawl.revisits import note_fetch, plan_retry, plan_revisit, state_of
 from googlebotlike.crawl.run import Run
 from googlebotlike.crawl.session import Session
 from googlebotlike.exceptions import BlockedByRobots, GivenUp
+from googlebotlike.http.meta import NOT_MODIFIED, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
+from googlebotlike.http.responses import describe
 from googlebotlike.page.change import material_change
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.store.records import Document, Lane, pack, unpack

@@ -1,22 +1,17 @@
 """Turns a project's request into text for the store and back, exactly or not at all."""
 
 import math
-import re
 from typing import Any
 
 import msgspec
 from scrapy import Request, Spider
 from scrapy.utils.misc import load_object
 
+from googlebotlike.policy.secrets import NAMES_A_SECRET
+
 MAX_DEPTH = 32
 _PLAIN = (type(None), bool, int)
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
-NAMES_A_SECRET = re.compile(
-    r"""(?: pass(?:word|wd|phrase|code)? | secret | token | api[_-]?key | auth(?:orization)? | cookies?
-          | credentials? | signature | session(?:_?id)? | http_user | (?<![a-z]) (?: pwd? | pin | otp ) )
-        \d* (?: \\?" | = | \] | %5d ) | ://[^/"\s]*@""",
-    re.VERBOSE,
-)
 
 
 class Unstorable(Exception):

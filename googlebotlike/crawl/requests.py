@@ -8,11 +8,11 @@ from scrapy.dupefilters import BaseDupeFilter
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from googlebotlike.crawl.frontier import Frontier
-from googlebotlike.crawl.hosts import origin_and_host
 from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.request_codec import CarriesCredentials, Unstorable, decode_request, encode_request
 from googlebotlike.crawl.run import Run
 from googlebotlike.crawl.session import Session
+from googlebotlike.http.dns import origin_and_host
 from googlebotlike.store.records import Entry, Lane, Page
 from googlebotlike.urls import digest, redact
 

@@ -9,11 +9,11 @@ from scrapy import Request
 from scrapy.http import Response
 
 from googlebotlike import signals
-from googlebotlike.crawl.answers import describe, header, redirect_target
-from googlebotlike.crawl.hosts import origin_and_host
-from googlebotlike.crawl.meta import FROM_PUBLIC, MAX_BYTES
 from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import BadCertificate, GivenUp, PrivateAddress
+from googlebotlike.http.dns import origin_and_host
+from googlebotlike.http.meta import FROM_PUBLIC, MAX_BYTES
+from googlebotlike.http.responses import describe, header, redirect_target
 from googlebotlike.inputs.robots import ROBOTS_MAX_BYTES, Rules, decode_robots
 from googlebotlike.policy import robots
 from googlebotlike.policy.robots import RobotsFile, Standing

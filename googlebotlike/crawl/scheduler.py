@@ -17,7 +17,6 @@ from googlebotlike.crawl.crew import BUSY, Crew
 from googlebotlike.crawl.delivery import Delivery
 from googlebotlike.crawl.dispatch import Dispatcher
 from googlebotlike.crawl.ending import Ending
-from googlebotlike.crawl.feeds import Feeds
 from googlebotlike.crawl.frontier import Frontier
 from googlebotlike.crawl.outcomes import Outcomes
 from googlebotlike.crawl.queues import Job
@@ -27,6 +26,7 @@ from googlebotlike.crawl.scrapy_internals import EngineHooks
 from googlebotlike.crawl.session import Session
 from googlebotlike.crawl.watch import Watch
 from googlebotlike.errors import UserError
+from googlebotlike.frontier.feeds import Feeds
 from googlebotlike.garbage import collect_garbage_seldom
 from googlebotlike.site.courier import Courier, goes_unnoticed
 from googlebotlike.site.crawl import SiteCrawl

@@ -10,8 +10,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from googlebotlike.crawl.safe_urls import safe_url
 from googlebotlike.errors import UserError
+from googlebotlike.http.safe_urls import safe_url
 
 
 def _require(owner: object, name: str) -> None:

@@ -16,16 +16,16 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import is_asyncio_available
 
 from googlebotlike.config import read_config
-from googlebotlike.crawl.answers import header
 from googlebotlike.crawl.gate import Gate
-from googlebotlike.crawl.hosts import Resolver
 from googlebotlike.crawl.listeners import Listeners
-from googlebotlike.crawl.meta import FROM_PUBLIC, SIDE, SITE
 from googlebotlike.crawl.robots import RobotsDesk
 from googlebotlike.errors import StoreError, UserError
+from googlebotlike.http.dns import Resolver
+from googlebotlike.http.meta import FROM_PUBLIC, SIDE, SITE
+from googlebotlike.http.responses import header
 from googlebotlike.inputs.robots import agent_token
 from googlebotlike.page.model import Analysis, PageTooComplex
-from googlebotlike.page.pool import Pool
+from googlebotlike.runtime.parser_pool import Pool
 from googlebotlike.site.plan import Plan
 from googlebotlike.store.base import Store
 from googlebotlike.store.client import StoreClient

@@ -10,13 +10,13 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
 
 from googlebotlike.config import Config
-from googlebotlike.crawl.answers import INDEXED_TYPES, REDIRECTS, describe, media_type, redirect_target
-from googlebotlike.crawl.meta import FROM_PUBLIC, TRUNCATED, VISIT_META
 from googlebotlike.crawl.revisits import state_of
 from googlebotlike.crawl.session import Session
 from googlebotlike.exceptions import BlockedByRobots, GivenUp, PrivateAddress
 from googlebotlike.explain.live_verdict import Hop, Outcome
 from googlebotlike.explain.rules import rules_in_force
+from googlebotlike.http.meta import FROM_PUBLIC, TRUNCATED, VISIT_META
+from googlebotlike.http.responses import INDEXED_TYPES, REDIRECTS, describe, media_type, redirect_target
 from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.policy import soft404
 from googlebotlike.site.plan import make_plan

@@ -7,7 +7,7 @@ from msgspec import Struct
 from scrapy import Request
 from scrapy.http import Headers, HtmlResponse, Response
 
-from googlebotlike.crawl.meta import FROM_PUBLIC, SITE, SOFT_404_EVIDENCE
+from googlebotlike.http.meta import FROM_PUBLIC, SITE, SOFT_404_EVIDENCE
 from googlebotlike.page.model import Link
 from googlebotlike.zstandard import zstd
 

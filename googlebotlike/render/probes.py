@@ -2,11 +2,11 @@
 
 from scrapy import Request
 
-from googlebotlike.crawl.answers import HTML_TYPES, media_type, redirect_target
-from googlebotlike.crawl.meta import FROM_PUBLIC
 from googlebotlike.crawl.prober import Prober, Unprobed
 from googlebotlike.crawl.session import Session
 from googlebotlike.exceptions import GivenUp
+from googlebotlike.http.meta import FROM_PUBLIC
+from googlebotlike.http.responses import HTML_TYPES, media_type, redirect_target
 from googlebotlike.policy import soft404
 from googlebotlike.policy.soft404 import Answer
 from googlebotlike.render.model import Rendering, TryLater

@@ -10,11 +10,11 @@ from msgspec import structs
 from scrapy import Request, signals
 from scrapy.http import Response
 
-from googlebotlike.crawl.answers import describe, redirect_target
-from googlebotlike.crawl.meta import FROM_PUBLIC, MAX_BYTES, SIDE, TRUNCATED
 from googlebotlike.crawl.session import Session
 from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp, PrivateAddress
+from googlebotlike.http.meta import FROM_PUBLIC, MAX_BYTES, SIDE, TRUNCATED
+from googlebotlike.http.responses import describe, redirect_target
 from googlebotlike.render.model import Ask, Reply, TryLater, Unavailable, Withheld, headers_of
 from googlebotlike.site.redirects import MAX_HOPS
 from googlebotlike.urls import BadUrl, Target, locate, origin_of

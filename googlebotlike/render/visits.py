@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from msgspec import structs
 from scrapy.http import Response
 
-from googlebotlike.crawl.answers import HTML_TYPES
-from googlebotlike.crawl.meta import SOFT_404, SOFT_404_EVIDENCE
 from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.revisits import plan_retry
+from googlebotlike.http.meta import SOFT_404, SOFT_404_EVIDENCE
+from googlebotlike.http.responses import HTML_TYPES
 from googlebotlike.page.model import Analysis, Link
 from googlebotlike.policy import rendering as policy
 from googlebotlike.policy.rendering import Scripted

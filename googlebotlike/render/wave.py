@@ -8,8 +8,8 @@ from scrapy import Request, signals
 from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
 
-from googlebotlike.crawl.meta import FROM_PUBLIC
 from googlebotlike.crawl.queues import Job
+from googlebotlike.http.meta import FROM_PUBLIC
 from googlebotlike.page.change import material_change
 from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.policy import rendering as policy

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from scrapy import Request
 
 from googlebotlike import signals
-from googlebotlike.crawl.answers import INDEXED_TYPES, media_type, redirect_target
 from googlebotlike.crawl.frontier import Frontier
-from googlebotlike.crawl.meta import MAX_BYTES
 from googlebotlike.crawl.queues import HostQueue, Job
 from googlebotlike.crawl.session import Session
+from googlebotlike.http.meta import MAX_BYTES
+from googlebotlike.http.responses import INDEXED_TYPES, media_type, redirect_target
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy.blocks import after_block_seen, is_block, keep_witness
 from googlebotlike.urls import Target, digest, locate

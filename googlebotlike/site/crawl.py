@@ -10,13 +10,13 @@ from scrapy.http import Response
 
 from googlebotlike.crawl.delivery import Delivery
 from googlebotlike.crawl.frontier import Frontier
-from googlebotlike.crawl.meta import FROM_PUBLIC, MAX_BYTES, VISIT_META
 from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.requeue import requeue
 from googlebotlike.crawl.revisits import plan_retry
 from googlebotlike.crawl.run import Run
 from googlebotlike.crawl.session import Session
 from googlebotlike.errors import UserError
+from googlebotlike.http.meta import FROM_PUBLIC, MAX_BYTES, VISIT_META
 from googlebotlike.inputs import sitemaps
 from googlebotlike.policy import parameters, traps
 from googlebotlike.site.blocks import BlockWatch

@@ -24,8 +24,10 @@ COMPONENTS: dict[str, dict[str, Any]] = {
     "EXTENSIONS": {"googlebotlike.site.summary.Summary": 0, "googlebotlike.site.desktop.DesktopSampler": 0},
     "ITEM_PIPELINES": {"googlebotlike.pipelines.search.SearchIndexPipeline": 900},
     "FEED_EXPORTERS": {
-        **dict.fromkeys(("jsonl", "jsonlines", "jl"), "googlebotlike.site.exporters.FastJsonLinesExporter"),
-        "csv": "googlebotlike.site.exporters.SpreadsheetSafeCsvExporter",
+        **dict.fromkeys(
+            ("jsonl", "jsonlines", "jl"), "googlebotlike.extensions.exporters.FastJsonLinesExporter"
+        ),
+        "csv": "googlebotlike.extensions.exporters.SpreadsheetSafeCsvExporter",
     },
 }
 _OWN_COMPONENTS = ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")

@@ -14,10 +14,10 @@ from scrapy.exceptions import DontCloseSpider, NotConfigured
 from scrapy.http import Response
 
 from googlebotlike import signals
-from googlebotlike.crawl.answers import INDEXED_TYPES, media_type, redirect_target
-from googlebotlike.crawl.meta import FROM_PUBLIC, TRUNCATED
 from googlebotlike.crawl.session import Session
 from googlebotlike.errors import StoreError
+from googlebotlike.http.meta import FROM_PUBLIC, TRUNCATED
+from googlebotlike.http.responses import INDEXED_TYPES, media_type, redirect_target
 from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.policy.devices import View, differences, is_sampled, same_place
 from googlebotlike.site.redirects import LONGEST_REFRESH

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from googlebotlike.crawl.frontier import Frontier
 from googlebotlike.crawl.run import Run
 from googlebotlike.crawl.session import Session
+from googlebotlike.indexing.ranking import tie_break
 from googlebotlike.page.model import Link
 from googlebotlike.policy import traps
 from googlebotlike.policy.pagerank import DAMPING, pack_links, unpack_links
 from googlebotlike.site.plan import Scope
-from googlebotlike.site.ranking import tie_break
 from googlebotlike.store.records import Entry, Lane, Page
 from googlebotlike.urls import Target, digest
 

@@ -6,9 +6,9 @@ from scrapy import Request
 from scrapy.http import Response
 
 from googlebotlike import signals
-from googlebotlike.crawl.answers import header
 from googlebotlike.crawl.queues import Job
 from googlebotlike.crawl.revisits import note_fetch, plan_retry, plan_revisit
+from googlebotlike.http.responses import header
 from googlebotlike.page.model import Analysis, Link
 from googlebotlike.policy import budget, parameters, traps
 from googlebotlike.policy.lastmod import LISTING_WEEK, check_claim

@@ -5,9 +5,9 @@ import logging
 from scrapy.http import Response
 
 from googlebotlike.crawl.frontier import Frontier
-from googlebotlike.crawl.meta import TRUNCATED
 from googlebotlike.crawl.revisits import plan_revisit
 from googlebotlike.crawl.session import Session
+from googlebotlike.http.meta import TRUNCATED
 from googlebotlike.inputs import sitemaps
 from googlebotlike.policy.lastmod import LISTING_WEEK, revised_due
 from googlebotlike.site.discovery import BASE_WEIGHT, Discovery

@@ -6,8 +6,8 @@ import logging
 from googlebotlike.crawl.apart import run_apart
 from googlebotlike.crawl.frontier import Frontier
 from googlebotlike.crawl.session import Session
+from googlebotlike.indexing.ranking import RANKED_PAGES, rank_pages
 from googlebotlike.site.discovery import Discovery
-from googlebotlike.site.ranking import RANKED_PAGES, rank_pages
 
 logger = logging.getLogger("googlebotlike")
 
@@ -45,7 +45,7 @@ class Upkeep:
     async def _rank_apart(self) -> None:
         changes = self._discovery.graph_changes
         failed, pages, errors = await run_apart(
-            self._session, "googlebotlike.site.ranking", self._frontier.crawler
+            self._session, "googlebotlike.indexing.ranking", self._frontier.crawler
         )
         if failed:
             logger.warning("Ranking failed, so pages keep their weights: %s", errors)

@@ -4,10 +4,10 @@ import re
 
 from scrapy.http import Response
 
-from googlebotlike.crawl.answers import INDEXED_TYPES, REDIRECTS, describe, media_type, redirect_target
-from googlebotlike.crawl.meta import SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
 from googlebotlike.crawl.revisits import note_fetch, plan_revisit, state_of
 from googlebotlike.exceptions import BlockedByRobots, PrivateAddress
+from googlebotlike.http.meta import SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
+from googlebotlike.http.responses import INDEXED_TYPES, REDIRECTS, describe, media_type, redirect_target
 from googlebotlike.page.change import material_change
 from googlebotlike.page.model import Analysis, PageTooComplex
 from googlebotlike.policy.canonical import prefer

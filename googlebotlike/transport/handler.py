@@ -8,8 +8,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError, DownloadTimeoutError
 from scrapy.http import Response
 
-from googlebotlike.crawl.hosts import origin_and_host
 from googlebotlike.crawl.session import Session
+from googlebotlike.http.dns import origin_and_host
 from googlebotlike.transport.download import Download
 from googlebotlike.transport.http1 import Http1
 

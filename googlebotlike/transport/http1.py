@@ -12,7 +12,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from yarl import URL
 
-from googlebotlike.crawl.hosts import Resolver
+from googlebotlike.http.dns import Resolver
 from googlebotlike.transport.connecting import bad_certificate, bind_address, family_of, tls_context
 from googlebotlike.transport.download import Download
 

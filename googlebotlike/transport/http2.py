@@ -14,8 +14,8 @@ from scrapy.exceptions import DownloadConnectionRefusedError
 from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 
-from googlebotlike.crawl.hosts import origin_and_host
 from googlebotlike.crawl.session import Session
+from googlebotlike.http.dns import origin_and_host
 from googlebotlike.transport.connecting import bad_certificate, bind_address, family_of, tls_context
 from googlebotlike.transport.download import Download
 from googlebotlike.transport.http2_connection import Connection, Unfit, Unprocessed

@@ -40,12 +40,12 @@ def test_google_cases_pass_but_for_three_that_compare_unnormalised_urls():
         b"useragent *\rDISALOW : /x",
     ],
 )
-def test_a1_rules_apply_however_the_file_was_saved(body):
+def test_rules_apply_however_the_file_was_saved(body):
     assert not rules(body).allows(f"{SITE}/x")
     assert rules(body).allows(f"{SITE}/y")
 
 
-def test_a2_wildcard_reaches_into_the_query():
+def test_wildcard_reaches_into_the_query():
     assert not rules("User-agent: *\nDisallow: /*sort=").allows(f"{SITE}/?sort=new")
 
 

@@ -68,7 +68,7 @@ def test_an_index_lists_sitemaps():
 @pytest.mark.parametrize(
     "body", ["", " \n", gzip.compress(b""), urlset(), "Not found\nSorry", "<error/>", b"\x1f\x8b!"]
 )
-def test_c3_an_empty_or_unreadable_file_is_one_problem(body):
+def test_an_empty_or_unreadable_file_is_one_problem(body):
     assert (len(read(body).problems), read(body).pages) == (1, [])
 
 
@@ -86,7 +86,7 @@ def test_an_html_page_is_simply_not_a_sitemap(body):
         ("<![CDATA[?a=1&b=&lt;]]>", "?a=1&b=&lt;"),
     ],
 )
-def test_c5_entities_are_repaired(written, meant):
+def test_entities_are_repaired(written, meant):
     assert urls(read(urlset(f"http://a.test/{written}"))) == [f"http://a.test/{meant}"]
 
 
@@ -102,7 +102,7 @@ def test_c5_entities_are_repaired(written, meant):
         b"ftp://u:pw@a/",
     ],
 )
-def test_c5_a_mangled_url_is_skipped_with_a_warning(loc):
+def test_a_mangled_url_is_skipped_with_a_warning(loc):
     sitemap = read(urlset("BAD", PAGE).encode().replace(b"BAD", loc))
     assert (urls(sitemap), len(sitemap.problems)) == ([PAGE], 1)
     assert "pw" not in sitemap.problems[0]
@@ -127,7 +127,7 @@ def test_a_declared_encoding_is_used():
         ("0000-00-00", None),
     ],
 )
-def test_c6_dates(written, meant):
+def test_dates(written, meant):
     (entry,) = read(f"<urlset><url><lastmod>{written}</lastmod><loc>{PAGE}</loc></url></urlset>").pages
     assert entry.lastmod == (meant and datetime.fromisoformat(meant).timestamp())
 

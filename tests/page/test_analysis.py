@@ -122,19 +122,19 @@ def test_xhtml_may_close_any_tag_in_place():
     assert page.text == "text"
 
 
-def test_a10_a_bom_outranks_the_header():
+def test_a_bom_outranks_the_header():
     assert read("\ufeff<p>żółć", "text/html; charset=ISO-8859-2").text == "żółć"
     assert read("<meta charset=iso-8859-2><p>żółć".encode("iso-8859-2"), "").text == "żółć"
 
 
-def test_a8_a_bad_link_is_counted_and_the_rest_are_kept():
+def test_a_bad_link_is_counted_and_the_rest_are_kept():
     page = read(
         '<a href=/1>a</a><a href="http://[your-site">b</a><a href=mailto:x@a.test>c</a><a href=/2>d</a>'
     )
     assert (urls(page), page.bad_links) == (["http://a.test/1", "http://a.test/2"], 1)
 
 
-def test_a9_only_a_real_base_counts():
+def test_only_a_real_base_counts():
     page = read(f"<!-- <base href=/no/> -->{' ' * 5000}<base target=_top><base href=/yes/><a href=n>n</a>")
     assert urls(page) == ["http://a.test/yes/n"]
 

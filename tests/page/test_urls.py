@@ -81,7 +81,7 @@ def test_spellings_of_one_url_share_a_key_and_other_urls_do_not():
         assert locate(f"http://a.test/~P?{'&'.join(pairs)}").key != key
 
 
-def test_c7_a_session_id_in_the_path():
+def test_a_session_id_in_the_path():
     first, second = (
         locate(f"/p;jsessionid={session}?id=3", BASE) for session in ("AB12.node7", "CD34.node2")
     )

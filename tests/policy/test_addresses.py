@@ -5,9 +5,9 @@ import asyncio
 import pytest
 from scrapy import Request
 
-from googlebotlike.crawl.hosts import Resolver
-from googlebotlike.crawl.meta import FROM_PUBLIC
 from googlebotlike.exceptions import PrivateAddress
+from googlebotlike.http.dns import Resolver
+from googlebotlike.http.meta import FROM_PUBLIC
 from googlebotlike.policy.addresses import forbidden_address
 
 PUBLIC = ["93.184.216.34", "2606:2800:220:1::1", "::ffff:93.184.216.34"]

@@ -85,7 +85,7 @@ def test_an_honest_host_costs_one_probe_until_it_expires():
     assert len(host.probes) == 2
 
 
-def test_c8_nothing_here_is_missing_at_any_depth_but_a_repetitive_path_is_real():
+def test_nothing_here_is_missing_at_any_depth_but_a_repetitive_path_is_real():
     host = Host(
         lambda path: 'Nothing here <a href="more/">more</a>', {"/a/a/a/": page("Deep", "<p>Real.</p>")}
     )
@@ -94,7 +94,7 @@ def test_c8_nothing_here_is_missing_at_any_depth_but_a_repetitive_path_is_real()
 
 
 @pytest.mark.parametrize("body", [page("Harbour", ARTICLE), "<p>hello</p>", page("Not found", "")])
-def test_c9_the_home_page_stays_when_every_path_gives_it(body):
+def test_the_home_page_stays_when_every_path_gives_it(body):
     host = Host(lambda path: body, {"/": body})
     assert host.flagged("/", "/index.html", "/gone", "/tides") == ["/gone"]
 

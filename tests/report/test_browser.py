@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
+from made_up_store import ORIGIN, MadeUp
 from playwright.sync_api import sync_playwright
-from report.made_up import ORIGIN, MadeUp
 
 from googlebotlike.report.buckets import Bucket, save
 from googlebotlike.report.page import render

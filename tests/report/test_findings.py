@@ -1,6 +1,6 @@
 import random
 
-from report.made_up import ORIGIN, MadeUp
+from made_up_store import ORIGIN, MadeUp
 
 from googlebotlike.report import googlebot, links
 from googlebotlike.report.findings import EXAMPLES

@@ -1,0 +1,1 @@
+"""Scrapy extensions and exporters: alerts, WARC, traffic counts and the summary."""

@@ -1,0 +1,179 @@
+"""Turns hosts' conditions into alerts: one when an incident starts, and one when it is over."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+from scrapy import Request
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from googlebotlike import signals
+from googlebotlike.config import DAY
+from googlebotlike.crawl.session import Session
+from googlebotlike.errors import StoreError
+from googlebotlike.extensions.alerts.book import Book, Condition, Report
+from googlebotlike.extensions.alerts.incidents import ERRORS, WINDOW, Alert, ErrorWatch
+from googlebotlike.extensions.alerts.words import headline, one_line
+from googlebotlike.http.dns import origin_and_host
+from googlebotlike.http.meta import EXCUSED
+from googlebotlike.policy.pace import Result, result_of
+from googlebotlike.urls import redact
+
+if TYPE_CHECKING:
+    from googlebotlike.extensions.alerts.mail import Mailer
+
+logger = logging.getLogger("googlebotlike")
+
+TICK = 0.5
+MAIL_RETRY = 60.0
+LAST_CALL = 6.0  # for mail, when the crawl ends
+MOST_HOSTS_WATCHED = 50_000
+
+
+class Alerts:
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._session = session = Session.of(crawler)
+        self._book = Book(session.config.alert_to, session.config.day / DAY)
+        self._mailer: Mailer | None = None
+        if session.config.alert_to:
+            from googlebotlike.extensions.alerts import mail
+
+            self._mailer = mail.Mailer(crawler.settings, session.config.alert_to)
+        self._reports: list[Report] = []
+        self._next_looks: dict[Condition, float] = {}
+        self._watches: dict[str, ErrorWatch] = {}
+        self._settler: asyncio.Task[None] | None = None
+        self._sender: asyncio.Task[None] | None = None
+        self._has_mail, self._ended = asyncio.Event(), asyncio.Event()
+        self._closing = False
+        crawler.signals.connect(self._open, scrapy_signals.spider_opened)
+        crawler.signals.connect(self._on_condition, signals.host_condition)
+        crawler.signals.connect(self._on_response, scrapy_signals.response_downloaded)
+        crawler.signals.connect(self._close, scrapy_signals.spider_closed)
+
+    async def _open(self) -> None:
+        for condition, incident in (await self._session.store.run(self._book.incidents)).items():
+            if not incident.active:
+                self._next_looks[condition] = 0.0
+            elif condition.kind == ERRORS:
+                self._watch(condition.host).in_a_row = True
+        self._settler = self._session.spawn(self._keep_settling())
+        self._sender = self._session.spawn(self._keep_mailing(self._mailer)) if self._mailer else None
+
+    def _on_condition(self, host: str, kind: str, active: bool, detail: str) -> None:
+        if kind == ERRORS:
+            watch = self._watch(host)
+            watch.in_a_row = active
+            if watch.spiking:
+                return
+        self._report(host, kind, active, detail if active or kind not in (ERRORS, "dead") else "")
+
+    def _on_response(self, response: Response, request: Request) -> None:
+        failed = result_of(response.status) is not Result.GOOD
+        if not (failed or self._watches):
+            return
+        host = origin_and_host(request)[1]
+        if not (failed or host in self._watches):
+            return
+        if failed and request.meta.keys() & {"retry_times", EXCUSED}:
+            return  # one broken page is one failure, however often it is tried
+        watch = self._watch(host)
+        was_troubled = watch.troubled
+        watch.note(failed)
+        if watch.troubled != was_troubled:
+            count = watch.failures.bit_count()
+            detail = f"{count} failures within {WINDOW} answers, last HTTP {response.status}"
+            self._report(host, ERRORS, watch.troubled, detail if watch.troubled else "")
+        if not (watch.failures or watch.troubled):
+            del self._watches[host]
+
+    def _watch(self, host: str) -> ErrorWatch:
+        if host not in self._watches and len(self._watches) >= MOST_HOSTS_WATCHED:
+            del self._watches[next(iter(self._watches))]
+        return self._watches.setdefault(host, ErrorWatch())
+
+    def _report(self, host: str, kind: str, active: bool, detail: str) -> None:
+        self._reports.append(Report(Condition(host, kind), active, one_line(redact(detail))))
+
+    async def _keep_settling(self) -> None:
+        while not self._ended.is_set():
+            await _wait(self._ended, TICK)
+            await self._settle()
+
+    async def _settle(self, forced: Collection[Condition] = ()) -> None:
+        session, now = self._session, self._session.now()
+        reports, self._reports = self._reports, []
+        due = [condition for condition, at in self._next_looks.items() if at <= now]
+        if not (reports or due or forced):
+            return
+        alerts, looks = await session.store.run(lambda store: self._book.settle(store, reports, due, forced))
+        self._next_looks = {key: at for key, at in (self._next_looks | looks).items() if at < math.inf}
+        for alert in alerts:
+            level = logging.WARNING if alert.active else logging.INFO
+            logger.log(level, "%s%s", headline(alert), f" ({alert.detail})" if alert.detail else "")
+            session.count(f"alerts/{alert.kind if alert.active else 'recovered'}")
+            session.crawler.signals.send_catch_log(
+                signals.alert, host=alert.host, kind=alert.kind, active=alert.active, detail=alert.detail
+            )
+            self._has_mail.set()
+
+    async def _keep_mailing(self, mailer: "Mailer") -> None:
+        while True:
+            last_round = self._closing
+            self._has_mail.clear()
+            await self._mail(mailer)
+            if last_round:
+                return
+            await _wait(self._has_mail, MAIL_RETRY)
+
+    async def _mail(self, mailer: "Mailer") -> None:
+        store = self._session.store
+        while alerts := await store.run(self._book.take_mail):
+            sent: list[Alert] = []
+            try:
+                await mailer.send(alerts, sent)
+            except Exception as error:
+                logger.error("An alert could not be mailed, and is kept for later: %s", one_line(repr(error)))
+                return
+            finally:
+                await store.run(partial(self._book.return_mail, sent=sent))
+
+    async def _close(self, reason: str) -> None:
+        if self._session.failure or not self._settler:
+            return
+        self._ended.set()
+        try:
+            await self._settler
+            await self._settle()
+            # Nobody may be back for days, so what is known now is said now.
+            await self._settle({key for key in self._next_looks if not self._may_be_a_hiccup(key, reason)})
+            self._closing = True
+            self._has_mail.set()
+            if self._sender:
+                await asyncio.wait_for(self._sender, LAST_CALL)
+        except TimeoutError:
+            logger.error(
+                "The mail server did not answer in time. The next run sends the alerts that are left."
+            )
+        except StoreError as error:
+            self._session.fail(error)
+
+    def _may_be_a_hiccup(self, condition: Condition, reason: str) -> bool:
+        watch = self._watches.get(condition.host) if condition.kind == ERRORS else None
+        return bool(watch and watch.in_a_row and not watch.spiking and reason != "hosts_paused")
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -1,0 +1,116 @@
+"""The Scrapy extension that counts a crawl's requests into the store, for the report."""
+
+import asyncio
+from functools import lru_cache
+from typing import Self
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from googlebotlike.crawl.session import Session
+from googlebotlike.errors import StoreError
+from googlebotlike.http.meta import CACHED, SIDE
+from googlebotlike.http.responses import HTML_TYPES, media_type
+from googlebotlike.report.buckets import Bucket, save
+
+SAVE_INTERVAL = 3.0
+# The first of these that is part of a media type names it. Servers may send anything, so the list is closed.
+FILE_TYPES = {
+    "image/": "Image",
+    "video/": "Video",
+    "audio/": "Audio",
+    "font": "Font",
+    "text/plain": "Text",
+    "text/css": "CSS",
+    "javascript": "JavaScript",
+    "json": "JSON",
+    "/pdf": "PDF",
+    "/xml": "XML",
+    "+xml": "XML",
+}
+
+
+class TrafficRecorder:
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._session = Session.of(crawler)
+        self._unsaved: dict[int, Bucket] = {}
+        self._answered: set[Request] = set()
+        crawler.signals.connect(self._start, signals.spider_opened)
+        crawler.signals.connect(self._downloaded, signals.response_downloaded)
+        crawler.signals.connect(self._left, signals.request_left_downloader)
+        crawler.signals.connect(self._received, signals.response_received)
+        crawler.signals.connect(self._end, signals.spider_closed)
+
+    def _start(self) -> None:
+        self._session.spawn(self._keep_saving())
+
+    def _downloaded(self, response: Response, request: Request) -> None:
+        self._answered.add(request)
+        bucket = self._count(request, response.status)
+        bucket.received += len(response.body)
+        bucket.answers += 1
+        bucket.seconds += request.meta.get("download_latency", 0.0)
+        if 200 <= response.status < 300:
+            kind = _file_type(media_type(response.headers))
+            bucket.types[kind] = bucket.types.get(kind, 0) + 1
+
+    def _left(self, request: Request) -> None:
+        if request in self._answered:
+            self._answered.remove(request)
+        elif not self._session.stopping:
+            self._count(request, 0)
+
+    def _received(self, response: Response) -> None:
+        if CACHED in response.flags:
+            self._bucket().cached += 1
+
+    def _count(self, request: Request, status: int) -> Bucket:
+        bucket, code, purpose = self._bucket(), str(status), self._purpose(request)
+        bucket.requests += 1
+        bucket.statuses[code] = bucket.statuses.get(code, 0) + 1
+        bucket.purposes[purpose] = bucket.purposes.get(purpose, 0) + 1
+        return bucket
+
+    def _bucket(self) -> Bucket:
+        second = int(self._session.now())
+        if second not in self._unsaved:
+            self._unsaved[second] = Bucket(second, second)
+        return self._unsaved[second]
+
+    def _purpose(self, request: Request) -> str:
+        if SIDE in request.meta:
+            return "robots.txt" if request.url.endswith("/robots.txt") else "probe"
+        scheduler = self._session.scheduler
+        job = None if scheduler is None else scheduler.job_of(request)
+        if job and job.entry.page.is_sitemap:
+            return "sitemap"
+        return "refresh" if job and job.entry.page.fetches else "discovery"
+
+    async def _keep_saving(self) -> None:
+        while True:
+            await asyncio.sleep(SAVE_INTERVAL)
+            await self._save()
+
+    async def _end(self) -> None:
+        try:
+            if not self._session.failure:
+                await self._save()
+        except StoreError as error:
+            self._session.fail(error)
+
+    async def _save(self) -> None:
+        if self._unsaved and (scheduler := self._session.scheduler) is not None:
+            seconds, self._unsaved, name = self._unsaved, {}, scheduler.frontier.crawler
+            await self._session.store.run(lambda store: save(store, name, seconds.values()))
+
+
+@lru_cache(256)
+def _file_type(media: str) -> str:
+    if media in HTML_TYPES:
+        return "HTML"
+    return next((name for part, name in FILE_TYPES.items() if part in media), "Other")

@@ -1,0 +1,88 @@
+"""The Scrapy extension that hands each response to the archive."""
+
+import asyncio
+from pathlib import Path
+from typing import Self
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import BodyFileResponse, Response
+
+from googlebotlike.crawl.session import Session
+from googlebotlike.errors import UserError
+from googlebotlike.extensions.warc.capture import Capture
+from googlebotlike.http.meta import CACHED, REVALIDATED, TRUNCATED
+
+_CUTS = {"download_stopped": "length", TRUNCATED: "length", "dataloss": "disconnect"}
+
+
+class WarcWriter:
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._session = Session.of(crawler)
+        if not self._session.config.warc:
+            raise NotConfigured
+        try:
+            from googlebotlike.extensions.warc.files import WarcFiles
+        except ModuleNotFoundError:
+            raise UserError("GOOGLEBOTLIKE_WARC needs warcio: pip install 'googlebotlike[warc]'") from None
+        self._folder = Path(self._session.config.warc).expanduser()
+        try:
+            self._files = WarcFiles(self._folder)
+        except OSError as error:
+            raise self._fault(error) from None
+        # Scrapy counts the responses that are alive, so holding them slows a crawl that outruns its disk.
+        self._waiting: dict[Response, Capture] = {}
+        self._writer: asyncio.Task[None] | None = None
+        crawler.signals.connect(self._downloaded, signals.response_downloaded)
+        crawler.signals.connect(self._received, signals.response_received)
+        crawler.signals.connect(self._close, signals.spider_closed)
+
+    def _downloaded(self, response: Response, request: Request) -> None:
+        self._capture(response, request, from_cache=False)
+
+    def _received(self, response: Response, request: Request) -> None:
+        if CACHED in response.flags or REVALIDATED in response.flags:
+            self._capture(response, request, from_cache=True)
+
+    def _capture(self, response: Response, request: Request, *, from_cache: bool) -> None:
+        if not request.url.startswith(("http://", "https://")):
+            return
+        in_file = isinstance(response, BodyFileResponse)
+        cut = next((_CUTS[flag] for flag in response.flags if flag in _CUTS), "")
+        self._waiting[response] = Capture(
+            at=self._session.now(),
+            url=request.url,
+            method=request.method,
+            request_headers=list(dict.items(request.headers)),
+            request_body=request.body,
+            status=response.status,
+            headers=list(dict.items(response.headers)),
+            body=b"" if in_file else response.body,
+            address=str(response.ip_address or ""),
+            truncated="unspecified" if in_file else cut,
+            from_cache=from_cache,
+        )
+        self._writer = self._writer or self._session.spawn(self._write_all())
+
+    async def _write_all(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, {}
+            try:
+                await asyncio.to_thread(self._files.write, list(batch.values()))
+            except OSError as error:
+                raise self._fault(error) from None
+        self._writer = None
+
+    async def _close(self) -> None:
+        if self._writer:
+            await asyncio.wait([self._writer])
+        if not self._writer:
+            self._files.close()
+
+    def _fault(self, error: OSError) -> UserError:
+        return UserError(f"WARC files cannot be written in {self._folder}: {error.strerror or error}")

@@ -1,0 +1,1 @@
+"""Which URL is fetched next, by which worker, and whether its items were delivered."""

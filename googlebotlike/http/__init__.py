@@ -1,0 +1,1 @@
+"""Requests and responses as the crawler reads them: headers, DNS and decompression."""

@@ -1,0 +1,84 @@
+"""The host of a request, and the addresses of a host."""
+
+import asyncio
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from ipaddress import ip_address
+
+from scrapy import Request
+from scrapy.utils.httpobj import urlparse_cached
+
+from googlebotlike.exceptions import PrivateAddress
+from googlebotlike.http.meta import FROM_PUBLIC
+from googlebotlike.policy.addresses import forbidden_address, is_public
+from googlebotlike.urls import BadUrl, hostname_of, locate, origin_of
+
+KEEP_ANSWER = 300.0
+KEEP_FAILURE = 5.0
+MAX_NAMES = 50_000
+
+
+def origin_and_host(request: Request) -> tuple[str, str]:
+    """Both are empty for file:, data: and other URLs that reach no web server."""
+    parts = urlparse_cached(request)
+    return _origin_and_host(parts.scheme, parts.netloc)
+
+
+@lru_cache(maxsize=16384)
+def _origin_and_host(scheme: str, authority: str) -> tuple[str, str]:
+    try:
+        target = locate(f"{scheme}://{authority}/")
+    except BadUrl:
+        return "", ""
+    return origin_of(target.url), target.host
+
+
+class Resolver:
+    """Looks names up off the event loop, and keeps the answers for a while."""
+
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(32, "googlebotlike-dns")
+        self._answers: dict[str, tuple[float, list[str]]] = {}
+
+    def known(self, hostname: str) -> list[str]:
+        """The last answer, however old."""
+        return self._answers.get(hostname, (0, []))[1]
+
+    async def resolve(self, host: str) -> list[str]:
+        """Empty when the name cannot be resolved."""
+        hostname = hostname_of(host)
+        if self._answers.get(hostname, (0.0,))[0] < time.monotonic():
+            try:
+                addresses = [str(ip_address(hostname))]
+            except ValueError:
+                addresses = await asyncio.wrap_future(self._threads.submit(_look_up, hostname))
+            self._answers.pop(hostname, None)
+            if len(self._answers) >= MAX_NAMES:
+                del self._answers[next(iter(self._answers))]
+            keep = KEEP_ANSWER if addresses else KEEP_FAILURE
+            self._answers[hostname] = (time.monotonic() + keep, addresses)
+        return self.known(hostname)
+
+    async def guard(self, request: Request) -> None:
+        from_public = request.meta.get(FROM_PUBLIC, False)
+        addresses = await self.resolve(origin_and_host(request)[1]) if from_public else []
+        if address := forbidden_address(from_public, addresses):
+            raise PrivateAddress(f"a public page may not lead to the private address {address}")
+
+    async def is_public(self, host: str) -> bool:
+        """A host counts as public unless it is known not to be."""
+        addresses = await self.resolve(host)
+        return not addresses or any(map(is_public, addresses))
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _look_up(hostname: str) -> list[str]:
+    try:
+        found = socket.getaddrinfo(hostname, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return []
+    return list(dict.fromkeys(str(address[0]) for *_, address in found))

@@ -1,0 +1,1 @@
+"""What an answer means for its page: state, change, duplicates, discovery and blocks."""

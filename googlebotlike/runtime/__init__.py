@@ -1,0 +1,1 @@
+"""What any running crawl needs: background tasks, statistics and parser processes."""

@@ -1,0 +1,46 @@
+"""A process that parses for the crawler: length-prefixed MessagePack in on stdin, and out on stdout."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from googlebotlike.inputs.sitemaps import read_sitemap
+from googlebotlike.page.analysis import analyse
+from googlebotlike.runtime.framing import DONE, FAILED, LENGTH
+
+TASKS: dict[str, Callable[..., Any]] = {
+    "analyse": lambda *arguments: analyse(*arguments[:-1], tuple(arguments[-1])),  # type: ignore[call-arg]
+    "read_sitemap": read_sitemap,
+}
+
+
+def main() -> None:
+    # Ctrl-C reaches the whole process group, but the crawler still needs us while it winds down.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    with suppress(AttributeError, OSError):  # on Linux, getting a page then does not interrupt the crawler
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    gc.freeze()
+    gc.set_threshold(50_000)
+    source, sink = sys.stdin.buffer, sys.stdout.buffer
+    while len(prefix := source.read(LENGTH.size)) == LENGTH.size:
+        try:
+            task, arguments = msgspec.msgpack.decode(source.read(*LENGTH.unpack(prefix)))
+            reply = DONE + msgspec.msgpack.encode(TASKS[task](*arguments))
+        except Exception as error:
+            reply = FAILED + (str(error) or type(error).__name__).encode(errors="replace")
+        sink.write(LENGTH.pack(len(reply)) + reply)
+        sink.flush()
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except ConnectionError:
+        os._exit(0)  # the crawler was killed; an ordinary exit would try again to flush the reply
