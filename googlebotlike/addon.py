@@ -2,17 +2,17 @@
 
 import logging
 from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 from scrapy.crawler import Crawler
-from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
+from scrapy.settings import BaseSettings, Settings
 from scrapy.utils.misc import load_object
 
 from googlebotlike.config import REDIS_SCHEDULER, default_crawler_name, read_config
 from googlebotlike.crawl.scrapy_internals import remember_request_urls
 from googlebotlike.crawl.session import SCHEDULER
 from googlebotlike.errors import UserError, without_traceback
-from googlebotlike.frontier.feeds import local_path
+from googlebotlike.frontier.feed_settings import append_to_feeds
 
 MIDDLEWARES = "googlebotlike.middlewares"
 EXTENSIONS = (
@@ -64,7 +64,7 @@ class Addon:
         remember_request_urls()
         _install_scheduler(settings)
         _install_middlewares(settings)
-        _append_to_feeds(settings)
+        append_to_feeds(settings)
         for extension in EXTENSIONS:
             if extension not in settings["EXTENSIONS"]:
                 settings["EXTENSIONS"].set(extension, 0, "addon")
@@ -100,24 +100,6 @@ def _install_middlewares(settings: Settings) -> None:
         settings["SPIDER_MIDDLEWARES"].setdefault(
             f"{MIDDLEWARES}.known_links.KnownLinksMiddleware", 1001, "addon"
         )
-
-
-def _append_to_feeds(settings: Settings) -> None:
-    """`-o` appends, even in a project whose FEED_MODE would refuse a second run."""
-    feeds: BaseSettings = settings["FEEDS"]
-    for uri in list(feeds):
-        options: dict[str, Any] = dict(feeds[uri])
-        priority = feeds.getpriority(uri) or 0
-        from_command_line = (
-            priority >= SETTINGS_PRIORITIES["cmdline"] > (settings.getpriority("FEED_MODE") or 0)
-        )
-        unsaid = "mode" not in options and "overwrite" not in options
-        if (
-            unsaid
-            and (from_command_line or not settings["FEED_MODE"])
-            and (local_path(uri) or uri == "stdout:")
-        ):
-            feeds.set(uri, options | {"mode": "append"}, priority)
 
 
 def _affordable_concurrency() -> int:

@@ -5,28 +5,18 @@ import json
 import logging
 import os
 from collections.abc import Callable
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
-from urllib.parse import urlparse
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
-from w3lib.url import file_uri_to_path
 
 from googlebotlike.errors import UserError, without_traceback
+from googlebotlike.frontier.feed_settings import JSON_LINES, local_path
 from googlebotlike.urls import redact
 
-JSON_LINES = ("jsonlines", "jsonl", "jl")
 LINE_FORMATS = (*JSON_LINES, "csv")
-
-
-def local_path(uri: str | Path) -> Path | None:
-    uri = str(uri)
-    scheme = urlparse(uri).scheme
-    if scheme == "file":
-        return Path(file_uri_to_path(uri))
-    return Path(uri) if not scheme or PureWindowsPath(uri).drive else None
 
 
 class Feeds:
