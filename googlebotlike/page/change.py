@@ -1,33 +1,27 @@
 """Whether two texts differ in anything that matters: two versions of a page, or pages at two URLs."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 
 from googlebotlike.page.volatile import essence, title_essence
 
 _QUOTED_LENGTH = 80
 _LEAST_CONTENT = 40  # characters; below this, equal texts may be placeholders of different pages
 _SHORT_PAGE = 300
-_TEMPLATE_LINE = 60
-_TEMPLATE_SHARE = 0.2
+_NOTICE_LINES, _NOTICE_LENGTH = 2, 300  # what a copy of a page may add to it
 
-_TITLE_SEPARATOR = re.compile(r"\s[-–—|·•»:/]{1,2}\s|[|｜]|:\s")
-_PRINT_VIEW = re.compile(
-    r"\W?\b(?:print(?:able|er.friendly)?(?: (?:view|version|preview))?|amp|mobile)\b\W?", re.I
-)
-_TEMPLATE_LINE_START = re.compile(
-    r"""\W* (?: print(?:able|er.friendly)? (?:\ (?:this|view|version|page|article)\b.*)? \W*$ | printed\ from
-    | (?:back|return|skip|go\ back)\ to\b | (?: home | share(?:\ this)? | menu | subscribe | sign\ in
-    | log\ ?in ) \W*$
-    | (?:view\ )?(?:the\ )?(?:full|mobile|desktop|original)\ (?:site|version|article) | copyright | ©
-    | (?: drucken | druckansicht | imprimer | imprimir | 印刷 | 打印 ) \W*$ )""",
+_TITLE_SEPARATOR = re.compile(r"\s[-–—|·•»:/]{1,2}\s|[|｜]|:\s|[()\[\]]")
+_PRINT_VIEW = re.compile(r"print(?:able|er.friendly)?(?: (?:view|version|preview|page))?", re.IGNORECASE)
+_CONTROL = re.compile(
+    r"""\W* (?: print(?:able|er.friendly)? (?:\ this)? (?:\ (?:view|version|page|article))?
+    | (?:back|return|go\ back)\ to\ (?:the\ )? (?:top|article|page|post|story|home)
+    | (?:view\ )?(?:the\ )?(?:full|mobile|desktop|original)\ (?:site|version|article)
+    | home | share(?:\ this)? | menu | subscribe | sign\ in | log\ ?in
+    | drucken | druckansicht | imprimer | imprimir | 印刷 | 打印 ) \W*""",
     re.VERBOSE | re.IGNORECASE,
 )
-_VARIANT = re.compile(
-    r"\b(?:black|white|red|blue|green|yellow|gr[ae]y|pink|brown|silver|gold|small|medium|large|x*[sl])$", re.I
-)
 _SCRIPTS_NEEDED = re.compile(r"javascript|loading|please wait", re.IGNORECASE)
-_FIGURE = re.compile(r"\b\d")
+_PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
 
 
 def material_change(old_title: str, old_text: str, new_title: str, new_text: str) -> str | None:
@@ -51,17 +45,35 @@ def material_change(old_title: str, old_text: str, new_title: str, new_text: str
 def same_content(title_a: str, text_a: str, title_b: str, text_b: str) -> bool:
     """Whether two URLs show one page. In doubt they do not, since a duplicate is never delivered."""
     shorter = min(text_a, text_b, key=len)
-    if len(shorter.encode(errors="replace")) < _LEAST_CONTENT:
+    if len(shorter.encode(errors="replace")) < _LEAST_CONTENT or _is_placeholder(shorter):
         return False
-    if len(shorter) < _SHORT_PAGE and _SCRIPTS_NEEDED.search(shorter):
+    if not _same_title(title_a, title_b):
         return False
-    if not _same_title(title_a, title_b, shorter):
+    return _first_difference(_without_controls(text_a), _without_controls(text_b), sure=True) is None
+
+
+def nearly_same(title_a: str, text_a: str, title_b: str, text_b: str) -> bool:
+    """Whether to believe a page that names the other as its canonical.
+
+    One may sort the lines otherwise, or add a notice. A line in place of another makes another page.
+    """
+    shorter = min(text_a, text_b, key=len)
+    if not shorter or _is_placeholder(shorter) or not _same_title(title_a, title_b):
         return False
-    a, b = text_a.split("\n"), text_b.split("\n")
-    titles = {*_title_parts(title_a), *_title_parts(title_b)}
-    return (
-        _first_difference(_without_template(a, b, titles), _without_template(b, a, titles), sure=True) is None
-    )
+    a, b = (_statements(_without_controls(text)) for text in (text_a, text_b))
+    if a - b and b - a:
+        return False
+    added = list(((a - b) + (b - a)).elements())
+    notice = " ".join(added)
+    return len(added) <= _NOTICE_LINES and len(notice) <= _NOTICE_LENGTH and not _PRICE.search(notice)
+
+
+def _statements(lines: list[str]) -> Counter[str]:
+    return Counter(filter(None, (" ".join(essence(lines, at, sure=True)) for at in range(len(lines)))))
+
+
+def _is_placeholder(text: str) -> bool:
+    return len(text) < _SHORT_PAGE and bool(_SCRIPTS_NEEDED.search(text))
 
 
 class _Reader:
@@ -113,37 +125,23 @@ def _quote(line: str, unlike: str = "") -> str:
     return f'"{"..." * (start > 0)}{line[start:end]}{"..." * (end < len(line))}"'
 
 
+def _same_title(title_a: str, title_b: str) -> bool:
+    """Only a print view may have another title: it says what it is, and may leave out the site's name."""
+    if title_essence(title_a) == title_essence(title_b):
+        return True
+    for view, page in ((title_a, title_b), (title_b, title_a)):
+        parts, whole = _title_parts(view), _title_parts(page)
+        named = [part for part in parts if not _PRINT_VIEW.fullmatch(part)]
+        if named and named != parts and named in (whole, whole[:-1]):
+            return True
+    return False
+
+
 def _title_parts(title: str) -> list[str]:
     return [part.strip() for part in _TITLE_SEPARATOR.split(title) if part.strip()]
 
 
-def _same_title(title_a: str, title_b: str, text: str) -> bool:
-    """Titles may differ in the site's name, which stands first or last and states no figure."""
-    a, b = (_title_parts(_PRINT_VIEW.sub(" ", title)) for title in (title_a, title_b))
-    if a == b:
-        return True
-    shared = set(a) & set(b)
-    others = [part for part in a + b if part not in shared]
-    if not shared or any(_FIGURE.search(part) for part in others):
-        return False
-    if len(text) < _SHORT_PAGE and len(a) == len(b):  # "Mug - Red" and "Mug - Blue"
-        return all(part in text for part in shared) and not any(_VARIANT.search(part) for part in others)
-    names_the_page = any(part in text for part in shared) or (
-        a[0] == b[0] and len(a[0]) >= max(map(len, others)) / 2
-    )
-    differ_within = a[0] == b[0] and a[-1] == b[-1] and len(a) == len(b)
-    return names_the_page and not differ_within and not any(_VARIANT.search(part) for part in others)
-
-
-def _without_template(lines: list[str], others: list[str], titles: set[str]) -> list[str]:
-    """Leave out the few short lines that one template adds, such as "Print this page"."""
-    shared = set(others)
-    extra = {
-        line
-        for line in lines
-        if line not in shared
-        and (line in titles or (len(line) < _TEMPLATE_LINE and _TEMPLATE_LINE_START.match(line)))
-    }
-    if sum(map(len, extra)) > _TEMPLATE_SHARE * sum(map(len, lines)):
-        return lines
-    return [line for line in lines if line not in extra]
+def _without_controls(text: str) -> list[str]:
+    """The lines, but for such as "Print this page". The first may be the heading, so it stays."""
+    first, *rest = text.split("\n")
+    return [first, *(line for line in rest if not _CONTROL.fullmatch(line))]

@@ -2,10 +2,11 @@ import random
 
 import pytest
 
-from googlebotlike.page.change import material_change, same_content
+from googlebotlike.page.change import material_change, nearly_same, same_content
 
 BEFORE = "Harbour wall\nThe harbour wall was rebuilt after the winter storms, at a surprising cost."
 AFTER = "Work on the northern pier is to follow when the money has been found."
+SOLD_BY = "Acme Shop has made and sold these by hand since 1904. " * 12
 
 
 def page(middle):
@@ -117,8 +118,7 @@ def test_reasons_quote_the_edit():
     ("title", "middle"),
     [
         ("Harbour wall | Town News", "12 views"),
-        ("Harbour wall - The Coast Post", ""),
-        ("Harbour wall", "Print this page"),
+        ("Harbour wall | Town News", "Print this page"),
         ("Print: Harbour wall | Town News", "Back to the article"),
         ("Harbour wall (print view)", "Generated at 10:00:03"),
     ],
@@ -131,6 +131,10 @@ def test_one_page_under_two_urls(title, middle):
     ("title_a", "text_a", "title_b", "text_b"),
     [
         ("Mug | Shop", page(""), "Cup | Shop", page("")),
+        ("Oak mug | Acme Shop", f"Oak mug\n{SOLD_BY}", "Ash jug | Acme Shop", f"Ash jug\n{SOLD_BY}"),
+        ("Welder - Oslo - Acme Shop", SOLD_BY, "Welder - Acme Shop", SOLD_BY),
+        ("Acme Shop", f"Oak mug\n{SOLD_BY}", "Acme Shop", f"Ash jug\n{SOLD_BY}"),
+        ("Guitar amp", page(""), "Guitar", page("")),
         ("Mug - Red", page("Mug"), "Mug - Blue", page("Mug")),
         ("Mug - Oak - Shop", page("Mug"), "Mug - Ash - Shop", page("Mug")),
         ("Harbour wall - Page 1", page(""), "Harbour wall - Page 2", page("")),
@@ -148,3 +152,21 @@ def test_one_page_under_two_urls(title, middle):
 )
 def test_different_or_empty_pages_are_not_duplicates(title_a, text_a, title_b, text_b):
     assert not same_content(title_a, text_a, title_b, text_b)
+    assert not nearly_same(title_a, text_a, title_b, text_b) or "Sold out" in text_b
+
+
+@pytest.mark.parametrize(
+    ("page_itself", "copy", "believed"),
+    [
+        (page(""), page("(Redirected from Sea wall)"), True),
+        (page("12 views"), page("(Redirected from Sea wall)\n13 views"), True),
+        ("Stub\nIt is brief.", "Stub\n(Redirected from Snub)\nIt is brief.", True),
+        (page("Mug\nJug\nCup"), page("Cup\nJug\nMug"), True),
+        (page("Mug\nJug\nCup"), page("Pan\nPot\nLid"), False),
+        (page("Mug"), page("Mug\nPan\nPot\nLid"), False),
+        (page("Location: Oslo"), page("Location: Bergen"), False),
+        (page(""), page("With a lid: $4 more"), False),
+    ],
+)
+def test_a_declared_canonical_is_believed_only_if_the_copy_replaces_nothing(page_itself, copy, believed):
+    assert nearly_same("T", page_itself, "T", copy) == nearly_same("T", copy, "T", page_itself) == believed
