@@ -13,6 +13,7 @@ from googlebotlike.errors import UserError
 from googlebotlike.urls import redact
 
 JSON_LINES = ("jsonlines", "jsonl", "jl")
+CSV_EXPORTER = "googlebotlike.extensions.exporters.AppendingCsvExporter"
 
 
 def local_path(uri: str | Path) -> Path | None:
@@ -30,6 +31,8 @@ def append_to_feeds(settings: Settings) -> None:
     so only an incremental one is kept from it.
     """
     incremental = read_config(settings).incremental
+    if incremental:
+        settings["FEED_EXPORTERS"].setdefault("csv", CSV_EXPORTER, "addon")
     feeds: BaseSettings = settings["FEEDS"]
     for uri in list(feeds):
         options: dict[str, Any] = dict(feeds[uri])

@@ -1,0 +1,1 @@
+"""Every use of Scrapy's private or undocumented attributes."""
