@@ -1,10 +1,13 @@
 """Everything the crawler needs from a document, as a pure function of its bytes and headers."""
 
 import re
+from itertools import compress
 
+from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
-from googlebotlike.page.content import main_content, one_line
+from googlebotlike.page import markers
+from googlebotlike.page.content import Content, main_content, one_line
 from googlebotlike.page.directives import (
     Rule,
     absolute,
@@ -14,10 +17,11 @@ from googlebotlike.page.directives import (
     parse_refresh,
 )
 from googlebotlike.page.document import Document
-from googlebotlike.page.links import MAX_LINKS, normalised, weigh_links
-from googlebotlike.page.model import Analysis
+from googlebotlike.page.evidence import Lines
+from googlebotlike.page.links import MAX_LINKS, Resolver, normalised, weigh_links
+from googlebotlike.page.model import DEFAULT_OPTIONS, Analysis, Options
 from googlebotlike.page.sketch import bands, sketch_of
-from googlebotlike.urls import Target, digest, locate
+from googlebotlike.urls import Target, locate, origin_of
 
 MAX_TITLE_LENGTH = 1000
 
@@ -42,75 +46,89 @@ def analyse(
     robots_headers: list[str],
     link_headers: list[str],
     tokens: tuple[str, ...],
+    options: Options = DEFAULT_OPTIONS,
 ) -> Analysis:
     """Raises PageTooComplex for markup past the limits in `googlebotlike.page.limits`."""
     own = locate(url)
-    source = html_to_unicode(content_type, body)[1]
     media_type = content_type.partition(";")[0].strip().lower()
     page = Analysis(canonical=header_canonical(link_headers, own.url))
     rules = header_rules(robots_headers)
+    lines = None
     if media_type == "text/plain":
+        source = html_to_unicode(content_type, body)[1]
         page.text = "\n".join(filter(None, map(str.rstrip, source.replace("\0", "").splitlines())))
     else:
-        rules += _read_in_pieces(page, source, own, xhtml=media_type.endswith("xml"))
+        lines = _read_in_pieces(page, rules, own, body, content_type, options)
+        page.text, page.evidence = lines.text(), lines.evidence()
     page.directives = directives_for(tokens, rules)
     page.googlebot_directives = directives_for(("googlebot",), rules)
+    if options.ignore:
+        page.directives = replace(page.directives, **dict.fromkeys(options.ignore, False))
     if page.directives.nofollow:
         page.links = []
-    text = page.text.encode(errors="replace")
-    page.digest = digest(f"{page.title}\0".encode(errors="replace") + text)
-    page.sketch = sketch_of(text)
+    page.digest = (lines or Lines(texts=[page.text])).digest(page.title)
+    page.sketch = sketch_of(page.text.encode(errors="replace"))
     page.bands = bands(page.sketch)
     return page
 
 
-def _read_in_pieces(page: Analysis, source: str, own: Target, *, xhtml: bool) -> list[Rule]:
+def _read_in_pieces(
+    page: Analysis, rules: list[Rule], own: Target, body: bytes, content_type: str, options: Options
+) -> Lines:
     """A tree costs about 500 bytes a tag, so a page with very many is parsed a piece at a time."""
+    encoding, source = html_to_unicode(content_type, body)
+    xhtml = content_type.partition(";")[0].strip().lower().endswith("xml")
     too_many = len(source) > _FEW_CHARACTERS and source.count("<") > _TAGS_AT_ONCE
     pieces = _PIECE.finditer(source) if too_many else None
     document = Document(next(pieces)[0] if pieces else source, xhtml=xhtml)
     bases = [node.attrs.sget("href") for node in document.elements["base"] if "href" in node.attrs]
-    base = (bases and absolute(bases[0], own.url)) or own.url
-    rules = _read_html(page, document, own, base)
+    resolver = Resolver(own, (bases and absolute(bases[0], own.url)) or own.url, encoding)
+    lines = _read_html(page, rules, document, resolver, options)
     if not pieces:
-        return rules
+        return lines
     del document
-    texts, links = [page.text], {link.key: link for link in page.links}
+    links = {link.key: link for link in page.links}
     for piece in pieces:
         more = Analysis()
-        rules += _read_html(more, Document(piece[0], xhtml=xhtml), own, base)
-        texts.append(more.text)
+        lines.extend(_read_html(more, rules, Document(piece[0], xhtml=xhtml), resolver, options))
         unseen = [link for link in more.links if link.key not in links]
         kept = unseen[: MAX_LINKS - len(links)]
         links |= {link.key: link for link in kept}
         page.bad_links += more.bad_links + len(unseen) - len(kept)
         page.media |= more.media
-    page.text, page.links = "\n".join(filter(None, texts)), normalised(list(links.values()))
-    return rules
+    page.links = normalised(list(links.values()))
+    return lines
 
 
-def _read_html(page: Analysis, document: Document, own: Target, base: str) -> list[Rule]:
-    """Fill in what the markup says, and return its robots rules."""
+def _read_html(
+    page: Analysis, rules: list[Rule], document: Document, resolver: Resolver, options: Options
+) -> Lines:
+    """Fill in what the markup says, and add its robots rules."""
     metas = [meta.attributes for meta in document.elements["meta"]]
-    _read_head(page, document, metas, base)
+    _read_head(page, document, metas, resolver.base)
     anchors = document.tree.tags("a") + document.elements["area"]
     if noscript := document.noscript():
         anchors += noscript.tree.tags("a")
         metas += [meta.attributes for meta in noscript.elements["meta"]]
-
-    content = main_content(document)
-    page.text, page.heading, page.media = content.text, content.heading[:MAX_TITLE_LENGTH], content.media
-    page.shell = _is_shell(page, document)
-    if page.shell and noscript and len(fallback := main_content(noscript).text) > _SHELL_LENGTH:
-        page.text, page.shell = fallback, False
-    page.links, page.bad_links = weigh_links(
-        anchors, content.anchors, own, base, f"{page.title} {page.heading}"
-    )
-    return [
+    rules += [
         (name.strip().lower(), (meta.get("content") or "").lower())
         for meta in metas
         if (name := meta.get("name"))
     ]
+
+    content = main_content(document, options)
+    page.heading, page.media = content.heading[:MAX_TITLE_LENGTH], content.media
+    page.shell = _is_shell(content, document)
+    if page.shell and noscript and (fallback := main_content(noscript, options)).size > _SHELL_LENGTH:
+        content, page.shell = fallback, False
+    page.links, page.bad_links, targets = weigh_links(
+        anchors,
+        content.anchors(),
+        resolver,
+        f"{page.title} {page.heading}",
+        every="nofollow" in options.ignore,
+    )
+    return content.lines(targets, origin_of(resolver.own.url))
 
 
 def _read_head(page: Analysis, document: Document, metas: list[dict[str, str | None]], base: str) -> None:
@@ -126,15 +144,16 @@ def _read_head(page: Analysis, document: Document, metas: list[dict[str, str | N
             page.refresh = parse_refresh(meta.get("content") or "", base)
 
 
-def _is_shell(page: Analysis, document: Document) -> bool:
+def _is_shell(content: Content, document: Document) -> bool:
     """A short page with an analytics script is no shell: it must be empty, or say or show that it waits."""
-    if len(page.text) > _SHELL_LENGTH:
+    if content.size > _SHELL_LENGTH:
         return False
     if all("json" in script.attrs.sget("type") for script in document.elements["script"]):
         return False
-    if not page.text:
+    lines = list(compress(content.layout.texts, content.kept))
+    if not lines:
         return True
-    if (mount := document.tree.css_first(_MOUNT_POINT)) and not mount.text().strip(" \n\t\r\0"):
+    if (mount := document.tree.css_first(_MOUNT_POINT)) and not markers.ANY.sub("", mount.text()).strip():
         return True
-    waiting = sum(len(line) for line in page.text.split("\n") if _WAITS_FOR_SCRIPTS.search(line))
-    return waiting * 2 > len(page.text)
+    waiting = sum(len(line) for line in lines if _WAITS_FOR_SCRIPTS.search(line))
+    return waiting * 2 > sum(map(len, lines))

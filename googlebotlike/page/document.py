@@ -8,11 +8,6 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from googlebotlike.page.labels import BY_TAG, LONGEST_CLASSES, Part, named_part, part_of
 from googlebotlike.page.limits import check_complexity
 
-BLOCKS = frozenset(
-    """p div li td th dt dd br h1 h2 h3 h4 h5 h6 pre ul ol dl table caption blockquote section article main
-    header footer nav aside hr figure figcaption address form fieldset legend details summary center option
-    button dialog search textarea""".split()
-)
 # Most elements are inline markup, which is left in C. A span's class may name a counter or an ad.
 _WORTH_A_LOOK = ":not(a,code,tr,em,b,i,:is(code,pre,dt) span)"
 _UNLABELLED = frozenset(

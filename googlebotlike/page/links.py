@@ -2,9 +2,11 @@
 
 import re
 from functools import lru_cache
+from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
+from googlebotlike.page import markers
 from googlebotlike.page.model import Link
 from googlebotlike.urls import BadUrl, OtherScheme, Target, locate, origin_of
 
@@ -32,61 +34,95 @@ _PATHLESS = re.compile(r"[^/]*[\0- ]|(?:https?:)?(?:[?#]|$)", re.I)
 _FROM_ROOT = ("/", "https://", "http://")
 _CACHED_LENGTH = 300  # longer strings are not cached, so the caches stay small
 _ANCHOR_LENGTH = 100
+_READ_LENGTH = 300  # before white space is collapsed
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
+
+
+class Resolver:
+    """Finds where the references on one page lead."""
+
+    def __init__(self, own: Target, base: str, encoding: str) -> None:
+        self.own, self.base, self._encoding = own, base, encoding
+        self._directory = base[: base.partition("?")[0].rindex("/") + 1]
+        self._root = f"{origin_of(base)}/"
+        self._cached_length = _CACHED_LENGTH - len(base)
+        self._known: dict[str, Target | int] = {}
+
+    def target(self, href: str) -> Target | int:
+        """The target, or else what the reference adds to the count of bad links."""
+        href, mark, _ = href.partition("#")
+        href += mark
+        known = self._known.get(href)
+        if known is None:
+            known = self._known[href] = self._find(href)
+        return known
+
+    def _find(self, href: str) -> Target | int:
+        if not href.isascii():
+            href = _with_query_encoded(href, self._encoding)
+        resolve = _resolve if len(href) < self._cached_length else _resolve.__wrapped__
+        # Resolved against no more of the base than matters, a link is remembered for other pages too.
+        target = resolve(href, self._root if href.startswith(_FROM_ROOT) else self._directory, False)
+        return (resolve(href, self.base, True) or 0) if target is None else target
+
+
+def _with_query_encoded(href: str, encoding: str) -> str:
+    """Browsers send a path in UTF-8, and a query in the page's charset."""
+    path, mark, query = href.partition("?")
+    if encoding.startswith("utf"):
+        return href
+    return path + mark + _NOT_ASCII.sub(lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), query)
 
 
 def weigh_links(
-    anchors: list[LexborNode], in_content: frozenset[int], own: Target, base: str, topic: str
-) -> tuple[list[Link], int]:
-    """The first MAX_LINKS distinct links that may be followed, and the number of bad or further ones."""
-    directory = base[: base.partition("?")[0].rindex("/") + 1]
-    root = f"{origin_of(base)}/"
-    topic_words = _anchor_appeal(topic[: 2 * _ANCHOR_LENGTH].lower())[1]
-    own_key = own.key
+    anchors: list[LexborNode], in_content: frozenset[int], resolver: Resolver, topic: str, *, every: bool
+) -> tuple[list[Link], int, dict[int, Target]]:
+    """The first MAX_LINKS distinct links that may be followed (`every` overrules rel=nofollow), the number
+    of bad or further ones, and where each anchor that leaves the page leads, by its mem_id."""
+    topic_words = _anchor_appeal(topic[: 2 * _ANCHOR_LENGTH])[1]
+    own_key, resolve = resolver.own.key, resolver.target
     links: dict[int, Link] = {}
-    # A link's first worded mention in the content decides its weight.
-    settled = {"#"} if base == own.url else set()
-    cached_length = _CACHED_LENGTH - len(base)
+    targets: dict[int, Target] = {}
+    settled: set[int] = set()  # a link's first worded mention in the content decides its weight
     bad = 0
     step = (1 - _LAST_POSITION) / (len(anchors) or 1)
     for number, anchor in enumerate(anchors):
         attributes = anchor.attributes
         if "href" not in attributes:
             continue
-        href, mark, _ = (attributes["href"] or "").partition("#")
-        href += mark
-        if href in settled or ("rel" in attributes and _UNFOLLOWED.search(attributes["rel"] or "")):
-            continue
-        resolve = _resolve if len(href) < cached_length else _resolve.__wrapped__
-        # Resolved against no more of the base than matters, a link is remembered for other pages too.
-        target = resolve(href, root if href.startswith(_FROM_ROOT) else directory, False)
-        if target is None:
-            target = resolve(href, base, True)
-        if not isinstance(target, Target):
-            bad += target or 0
+        target = resolve(attributes["href"] or "")
+        if isinstance(target, int):
+            bad += target
             continue
         key = target.key
         if key == own_key:
-            settled.add(href)
             continue
-        weight, words = _anchor_appeal((anchor.text_lexbor() or _image_text(anchor))[:_ANCHOR_LENGTH])
+        place = anchor.mem_id
+        targets[place] = target
+        if key in settled or (
+            "rel" in attributes and not every and _UNFOLLOWED.search(attributes["rel"] or "")
+        ):
+            continue
+        weight, words, text = _anchor_appeal((anchor.text_lexbor() or _image_text(anchor))[:_READ_LENGTH])
         weight *= 1 - step * number
         if not topic_words.isdisjoint(words):
             weight *= _RELEVANT
-        if anchor.mem_id not in in_content:
+        if place not in in_content:
             weight *= _OUTSIDE_CONTENT
         else:
             if words:
-                settled.add(href)
+                settled.add(key)
             if _is_prominent(anchor):
                 weight *= _PROMINENT
         if link := links.get(key):
-            link.weight = max(link.weight, weight)  # so that repeating a link buys nothing
+            if weight > link.weight:  # so that repeating a link buys nothing
+                link.weight, link.text = weight, text or link.text
         elif len(links) < MAX_LINKS:
-            links[key] = Link(target.url, target.host, key, weight)
+            links[key] = Link(target.url, target.host, key, weight, text)
         else:
             bad += len(anchors) - number
             break
-    return normalised(list(links.values())), bad
+    return normalised(list(links.values())), bad, targets
 
 
 def normalised(links: list[Link]) -> list[Link]:
@@ -111,13 +147,13 @@ def _resolve(href: str, base: str, is_whole: bool) -> Target | int | None:
 
 
 @lru_cache(maxsize=1 << 14)
-def _anchor_appeal(text: str) -> tuple[float, frozenset[str]]:
-    """How much an anchor text invites a click, and its words."""
-    text = text.strip().lower()
-    words = frozenset(_WORD.findall(text))
-    if len(words) <= 4 and _LEGAL_WORDS.search(text):
-        return _LEGAL, words
-    return (1.0 if words else _WORDLESS), words
+def _anchor_appeal(text: str) -> tuple[float, frozenset[str], str]:
+    """How much an anchor text invites a click, its words, and the text on one short line."""
+    text = " ".join(markers.ANY.sub(" ", text).split())[:_ANCHOR_LENGTH]
+    words = frozenset(_WORD.findall(text.lower()))
+    if len(words) <= 4 and _LEGAL_WORDS.search(text.lower()):
+        return _LEGAL, words, text
+    return (1.0 if words else _WORDLESS), words, text
 
 
 def _image_text(anchor: LexborNode) -> str:

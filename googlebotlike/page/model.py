@@ -2,12 +2,29 @@
 
 from msgspec import Struct
 
+# Raised whenever an unchanged page would be read differently. 0 stands for release 0.1.0.
+EXTRACTOR_VERSION = 1
+
+
+class Options(Struct, array_like=True, frozen=True):
+    """What a user's settings, and the rest of the site, say about how to read a page."""
+
+    markdown: bool = False
+    content: str = ""  # a CSS selector for the main content; a page where it finds nothing is read as usual
+    remove: tuple[str, ...] = ()  # CSS selectors for what is no part of the text
+    ignore: tuple[str, ...] = ()  # "noindex" or "nofollow"
+    template: tuple[int, ...] = ()  # hashes of the blocks that the host repeats on most of its pages
+
+
+DEFAULT_OPTIONS = Options()
+
 
 class Link(Struct, array_like=True, gc=False):
     url: str
     host: str
     key: int
     weight: float  # the chance that a reader follows this link; a page's weights sum to 1
+    text: str = ""  # of the mention that weighs most, cut short
 
 
 class Directives(Struct, array_like=True, frozen=True):
@@ -42,11 +59,12 @@ class Analysis(Struct, array_like=True):
     googlebot_directives: Directives = Directives()  # what Googlebot's own token would get
     canonical: str | None = None
     refresh: Refresh | None = None
-    digest: int = 0  # of the exact title and text
+    digest: int = 0  # of the exact title, text and evidence
     sketch: bytes = b""  # for estimating how much two texts overlap
     bands: list[int] = []  # keys of which near-duplicates very likely share one
     media: bool = False  # the main content has images, videos, frames or the like
     shell: bool = False  # next to no content, and scripts that would supply it
+    evidence: str = ""  # what change detection needs beside the text: see `evidence.blocks_of`
 
 
 class PageTooComplex(ValueError):

@@ -12,12 +12,23 @@ import msgspec
 
 from googlebotlike.inputs.sitemaps import read_sitemap
 from googlebotlike.page.analysis import analyse
+from googlebotlike.page.model import Analysis, Options
 from googlebotlike.runtime.framing import DONE, FAILED, LENGTH
 
-TASKS: dict[str, Callable[..., Any]] = {
-    "analyse": lambda *arguments: analyse(*arguments[:-1], tuple(arguments[-1])),  # type: ignore[call-arg]
-    "read_sitemap": read_sitemap,
-}
+
+def _analyse(
+    url: str,
+    body: bytes,
+    kind: str,
+    robots: list[str],
+    links: list[str],
+    tokens: list[str],
+    options: Any = (),
+) -> Analysis:
+    return analyse(url, body, kind, robots, links, tuple(tokens), msgspec.convert(options, Options))
+
+
+TASKS: dict[str, Callable[..., Any]] = {"analyse": _analyse, "read_sitemap": read_sitemap}
 
 
 def main() -> None:

@@ -37,7 +37,7 @@ def test_blocks_get_lines_and_inline_markup_splits_no_word():
         "<pre>if x:\n    <i>y</i></pre><script>no</script>"
     )
     assert (page.title, page.heading) == ("A title", "Head")
-    assert page.text == "Head\nunbreakable text\none\ntwo\nthree\n1\n2\nif x:\n    y"
+    assert page.text == "Head\nunbreakable text\none\ntwo\nthree\n1 | 2\nif x:\n    y"
 
 
 @pytest.mark.parametrize(
@@ -279,7 +279,7 @@ def test_harmful_markup_is_refused(name):
 
 @pytest.mark.parametrize("row", ["<tr><td><font color=red><a name=x><b>x<td><span>y", "<dt>x<dd><p>y"])
 def test_sloppy_markup_is_read(row):
-    assert len(read("<table>" + row * 11_000).text.split()) == 22_000
+    assert len(read("<table>" + row * 11_000).text.replace("|", "").split()) == 22_000
 
 
 def test_any_tag_soup_is_read():

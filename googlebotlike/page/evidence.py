@@ -1,0 +1,68 @@
+"""What change detection compares: a page's blocks with their structure, also those left out of its text.
+
+`Analysis.evidence` holds only what `Analysis.text` lacks, so the two are stored side by side.
+"""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import msgspec
+
+from googlebotlike.urls import digest
+
+
+class Kind(StrEnum):
+    PROSE = "p"
+    HEADING = "h"
+    ITEM = "l"  # of a list
+    ROW = "r"  # of a table, with " | " between its cells
+    CODE = "c"  # one line of a listing
+
+
+class Block(NamedTuple):
+    text: str
+    kind: Kind = Kind.PROSE
+    links: tuple[str, ...] = ()  # their targets; those on the page's own origin start at the path
+    doubtful: bool = False  # left out of the text, though it may be content
+
+
+class Lines(msgspec.Struct, array_like=True):
+    """The same as a list of blocks, in a form that is quick to build and small to store."""
+
+    kinds: str = ""  # one letter for each line, in upper case if it is doubtful
+    links: dict[int, str] = {}  # by line, with spaces between
+    texts: list[str] = []
+
+    def extend(self, more: "Lines") -> None:
+        self.links |= {len(self.kinds) + number: targets for number, targets in more.links.items()}
+        self.kinds += more.kinds
+        self.texts += more.texts
+
+    def text(self) -> str:
+        return "\n".join([text for kind, text in zip(self.kinds, self.texts, strict=True) if kind >= "a"])
+
+    def evidence(self) -> str:
+        doubtful = [text for kind, text in zip(self.kinds, self.texts, strict=True) if kind < "a"]
+        return msgspec.json.encode(Lines(self.kinds, self.links, doubtful)).decode() if self.kinds else ""
+
+    def digest(self, title: str) -> int:
+        """It stays the same when a line only moves into or out of the text."""
+        return digest(msgspec.msgpack.encode((title, self.kinds.lower(), self.links, self.texts)))
+
+
+def blocks_of(text: str, evidence: str) -> list[Block]:
+    """Every block, in page order. Without evidence, each line of the text is prose."""
+    lines = text.split("\n") if text else []
+    if not evidence:
+        return [Block(line) for line in lines]
+    stored = msgspec.json.decode(evidence, type=Lines)
+    kept, doubtful = iter(lines), iter(stored.texts)
+    return [
+        Block(
+            next(doubtful if kind.isupper() else kept, ""),
+            Kind(kind.lower()),
+            tuple(stored.links.get(number, "").split()),
+            kind.isupper(),
+        )
+        for number, kind in enumerate(stored.kinds)
+    ]
