@@ -21,7 +21,7 @@ from googlebotlike.page.evidence import Lines
 from googlebotlike.page.links import MAX_LINKS, Resolver, normalised, weigh_links
 from googlebotlike.page.model import DEFAULT_OPTIONS, Analysis, Options
 from googlebotlike.page.sketch import bands, sketch_of
-from googlebotlike.urls import Target, locate, origin_of
+from googlebotlike.urls import Target, digest, locate, origin_of
 
 MAX_TITLE_LENGTH = 1000
 
@@ -66,8 +66,10 @@ def analyse(
         page.directives = replace(page.directives, **dict.fromkeys(options.ignore, False))
     if page.directives.nofollow:
         page.links = []
-    page.digest = (lines or Lines(texts=[page.text])).digest(page.title)
-    page.sketch = sketch_of(page.text.encode(errors="replace"))
+    text = page.text.encode(errors="replace")
+    page.text_digest = digest(f"{page.title}\0".encode(errors="replace") + text)
+    page.digest = lines.digest(page.title) if lines else page.text_digest
+    page.sketch = sketch_of(text)
     page.bands = bands(page.sketch)
     return page
 

@@ -158,7 +158,8 @@ class Layout:
         filled[is_boundary] = np.add.reduceat(sizes, is_boundary.nonzero()[0]) > 0
         cells = np.bincount(self.parent, minlength=len(rows))
         is_data: Flags = (count(codes == mark.CELL) > 0) & (count(filled) <= _BLOCKS_IN_A_CELL * cells)
-        return rows & is_data & (count(structural) == 0)
+        rows &= is_data & (count(structural) == 0)
+        return rows
 
 
 def _lines(marked: bytes) -> list[str]:

@@ -65,6 +65,7 @@ class Analysis(Struct, array_like=True):
     media: bool = False  # the main content has images, videos, frames or the like
     shell: bool = False  # next to no content, and scripts that would supply it
     evidence: str = ""  # what change detection needs beside the text: see `evidence.blocks_of`
+    text_digest: int = 0  # of the title and text alone: copies of a page at other URLs link elsewhere
 
 
 class PageTooComplex(ValueError):

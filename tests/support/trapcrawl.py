@@ -44,11 +44,11 @@ class Crawl:
         self.fetched.append(url.removeprefix(ORIGIN))
         status, html = self.respond(self.fetched[-1])
         page = analyse(url, html.encode(), "text/html", [], [], ("gblike",)) if status == 200 else None
-        wasted = page is None or page.digest in self.digests
+        wasted = page is None or page.text_digest in self.digests
         links = [link for link in page.links if link.url.startswith(f"{ORIGIN}/")] if page else []
         new = [link for link in links if link.key not in self.seen and link.url not in self.places]
         self.seen.update(link.key for link in new)
-        self.digests.add(page and page.digest)
+        self.digests.add(page and page.text_digest)
         traps.learn(self.state, url, page, wasted=wasted, new_links=[link.url for link in new])
         rank, trail = self.places[url]
         for link in new:
