@@ -16,38 +16,17 @@ from pathlib import Path
 
 import msgspec
 from selectolax.lexbor import LexborHTMLParser
-from soft404_sites import DATA, Serve, Source, honest, ok, sites
 from tools import web, workplace
 
+# isort: split
+from soft404_driver import ORIGIN, Policy
+from soft404_sites import DATA, Serve, Source, honest, ok, sites
+
 from googlebotlike.page.analysis import analyse
-from googlebotlike.policy.soft404 import Answer, Probes, judge, learn, wanted
+from googlebotlike.policy.soft404 import Answer
 from googlebotlike.urls import locate
 
-ORIGIN = "http://site.test"
 MANUALS = ["postgresql-doc-15", "python-django-doc", "python3.11", "sqlite3"]
-
-
-class Policy:
-    """Drives the policy as the middleware does, against a function in place of a server."""
-
-    def __init__(self, serve: Serve) -> None:
-        self.serve, self.known, self.probes, self.rng = serve, Probes(), 0, random.Random(0)
-
-    def verdict(self, path: str, answer: Answer | None = None) -> str | None:
-        url = ORIGIN + path
-        answer = answer or fetch(self.serve, url)
-        while made_up := wanted(self.known, url, answer, 0.0, self.rng):
-            self.probes += 1
-            self.known = learn(self.known, made_up[0], self._probe(made_up[0]), 0.0)
-        return judge(self.known, url, answer)
-
-    def _probe(self, url: str) -> Answer:
-        first = last = fetch(self.serve, url)
-        while last.location:
-            first.final_url = last.location
-            last = fetch(self.serve, last.location)
-        first.page = last.page
-        return first
 
 
 class Baseline:
@@ -73,13 +52,6 @@ class Baseline:
         tree.strip_tags(["script", "style"])
         words = tree.text(separator=" ").split()
         return None, set(pairwise(words))
-
-
-def fetch(serve: Serve, url: str) -> Answer:
-    status, headers, body = serve(url.removeprefix(ORIGIN))
-    if status == 200:
-        return Answer(status, analyse(url, body, headers["Content-Type"], [], [], ()))
-    return Answer(status, location=locate(headers["Location"], url).url if "Location" in headers else None)
 
 
 def score_variations(show_mistakes: bool, step: int) -> bool:

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from xxhash import xxh32_intdigest
 
 from googlebotlike.page.model import Analysis
+from googlebotlike.page.vocabulary import MOMENT
 from googlebotlike.policy import soft404_wording as wording
 from googlebotlike.policy.soft404_urls import MADE_UP, split
 
@@ -17,7 +18,9 @@ _MAX_ECHOES = 3
 _MAX_COMPARED = 20_000  # characters
 _ECHO_CONTEXT = 24  # characters kept on each side of an echo
 _MESSAGE = range(20, 300)  # characters in a message that we cannot read
+_LABEL_WORDS = 4  # as in "Requested:" and "Server time:"
 
+_CLOCK = re.compile(r"\d:\d\d|(?<![\d.])1\d{9}(?!\d)")
 _URL_PART = re.compile(r"[!-~]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 # A lone 0 stays, since "0 results" and "12 results" differ.
@@ -56,6 +59,8 @@ def template_of(url: str, page: Analysis) -> Template | None:
     admission = wording.admission(page, must_be_plain=is_generated or is_placeholder)
     if admission is None and page.links and _is_blank(page) and not is_generated:
         return bare  # the site's template around nothing
+    if admission is None and not is_placeholder and _is_path_and_clock(url, page):
+        return structs.replace(bare, but_for_path=_but_for_path(url, page))
     if admission is None and (is_generated or is_placeholder):
         return None
     if admission is None and (wording.prose(page) >= _MESSAGE.stop or _leads_on(page)):
@@ -127,16 +132,31 @@ def _has_message(matched: list[tuple[str, Line | None]], page: Analysis) -> bool
 
 
 def _but_for_path(url: str, page: Analysis) -> int | None:
-    """Generated pages quote their paths too, so nothing else may differ: not a digit, and not a link."""
-    if page.media:  # we cannot tell one image or frame from another
+    """Generated pages quote their paths too, so nothing but a clock may differ: no digit, and no link."""
+    text = _without_path_and_clock(url, page)
+    # We cannot tell one image or frame from another.
+    if text is None or page.media or len(text) >= _MESSAGE.stop:
         return None
+    if len(text) < _MESSAGE.start and _LETTERS.search(text) and not _CLOCK.search(page.text):
+        return None  # as in "Page /7"
+    return xxh32_intdigest(f"{text} {[link.key for link in page.links]}".encode())
+
+
+def _is_path_and_clock(url: str, page: Analysis) -> bool:
+    text = _without_path_and_clock(url, page)
+    return text is not None and bool(_CLOCK.search(page.text)) and len(_LETTERS.findall(text)) <= _LABEL_WORDS
+
+
+def _without_path_and_clock(url: str, page: Analysis) -> str | None:
+    """None unless the text is brief and quotes its own path."""
     path, query = split(url)
-    text = page.text
+    text = page.text[: wording.MAX_ERROR_TEXT]
     for quote in (f"{path}?{query}", path) if query else (path,):
         text = text.replace(quote, "\0").replace(unquote(quote), "\0")
-    if text == page.text or len(text) not in _MESSAGE:
+    if "\0" not in text or len(page.text) > wording.MAX_ERROR_TEXT:
         return None
-    return xxh32_intdigest(f"{text} {[link.key for link in page.links]}".encode())
+    lines = text.split("\n")
+    return "\n".join(_steady(MOMENT.sub("", line).lower()) if _CLOCK.search(line) else line for line in lines)
 
 
 def _has_headlines(template: Template, url: str, page: Analysis) -> bool:

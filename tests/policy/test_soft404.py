@@ -1,11 +1,12 @@
+import itertools
 import random
-import subprocess
-import sys
-from pathlib import Path
+import time
 from urllib.parse import unquote
 
 import msgspec
 import pytest
+from soft404_driver import ORIGIN, Policy
+from soft404_sites import DATA, sites
 
 from googlebotlike.page.analysis import analyse
 from googlebotlike.page.model import Analysis
@@ -21,8 +22,6 @@ from googlebotlike.policy.soft404 import (
 )
 from googlebotlike.urls import locate
 
-ORIGIN = "http://site.test"
-CHECKOUT = Path(__file__).resolve().parents[2]
 ARTICLE = "<p>" + "Tides are the rise and fall of the sea, caused by the pull of the moon. " * 12 + "</p>"
 # Maori, for which the policy has no words.
 UNREADABLE = "Kāore i kitea te whārangi e kimihia ana e koe."
@@ -122,6 +121,24 @@ def test_error_pages_that_change(message, changes):
     missing = ["/page", "/a/b.html?c=d", "/%E6%97%A7", *(f"/old/{n}" for n in range(20))]
     assert host.flagged("/hours", "/tides", *missing, "/hours") == missing
     assert len(host.probes) <= 4
+
+
+@pytest.mark.parametrize("clock", ["%H:%M:%S", "Server time: %A, %d %B %Y %H:%M", "%Y-%m-%dT%H:%M:%SZ", "%s"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<title>Harbour</title><p>{0}</p><p>{1}</p>",
+        "<p>{0} {1}</p>",
+        "<title>{0}</title><h1>{0}</h1><p>{1}</p>",
+        page("Harbour", "<p>Requested: <code>{0}</code></p><p>{1}</p>"),
+    ],
+)
+def test_an_error_page_that_is_only_the_path_and_a_clock(layout, clock):
+    moments = (time.strftime(clock, time.gmtime(at)) for at in itertools.count(1_700_000_000, 400_003))
+    real = {"/noon": layout.format("/noon", f"{next(moments)}</p><p>High water is at noon.")}
+    host = Host(lambda path: layout.format(path, next(moments)), real)
+    missing = ["/gone", "/a/b.html?c=d", "/old/12/"]
+    assert host.flagged("/tides", *real, *missing) == missing
 
 
 def test_an_echo_in_the_title_must_be_of_the_url():
@@ -340,8 +357,14 @@ def test_answers_without_a_page_or_a_web_address_are_left_alone():
     )
 
 
-@pytest.mark.skipif(not (CHECKOUT.parent / "shared/data/soft404").is_dir(), reason="../shared/data is absent")
-def test_precision_and_recall_on_real_sites():
-    command = [sys.executable, CHECKOUT / "benchmarks/soft404.py", "--quick", "--mistakes"]
-    run = subprocess.run(command, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout + run.stderr
+@pytest.mark.skipif(not DATA.is_dir(), reason="../shared/data is absent")
+def test_real_sites_in_every_way_of_saying_missing():
+    wrong = []
+    for site in sites(sorted(DATA.iterdir())[::6]):
+        policy = Policy(site.serve)
+        wrong += [
+            (site.name, site.variation, path)
+            for path, is_missing in site.is_missing.items()
+            if bool(policy.verdict(path)) != is_missing
+        ]
+    assert wrong == []

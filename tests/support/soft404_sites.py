@@ -18,7 +18,7 @@ from selectolax.lexbor import LexborHTMLParser
 Response = tuple[int, dict[str, str], bytes]
 Serve = Callable[[str], Response]
 
-DATA = Path(__file__).resolve().parents[2] / "shared/data/soft404"
+DATA = Path(__file__).resolve().parents[3] / "shared/data/soft404"
 MISSING = ["/gone", "/page", "/old/report.html", "/blog/2019/05/spring-sale/", "/a/b/c?id=7", "/%E6%97%A7"]
 PRODUCT_ERRORS = [
     ("Product not found", "We could not find this product. It may have been discontinued."),
