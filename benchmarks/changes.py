@@ -4,6 +4,8 @@
 
 Edits are injected into the HTML of real news and shop pages. Where they go is decided here, without the
 product's help: real edits into the page's prose, price, headline or title; cosmetic ones anywhere.
+Each edit meets a page and a host with no history. A cosmetic part is drawn anew for a second look; what
+happens if it stays the same then, as behind a page cache, is counted too.
 """
 
 import argparse
@@ -20,7 +22,8 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from googlebotlike.page.analysis import analyse
-from googlebotlike.page.change import material_change
+from googlebotlike.page.difference import Version, compare
+from googlebotlike.policy.noise import HostNoise, PageNoise, judge_change
 
 PAGES = Path(__file__).resolve().parents[2] / "shared/data/pages"
 WORDS = [
@@ -143,6 +146,35 @@ FACTS = [
         "Die Sitzung findet am 12.03.2026 um 11:00 Uhr statt.",
     ),
 ]
+ROW = "<table><tr><th>Plan<th>Basic<th>Pro<tr><td>{}<td>{}<td>{}</table>"
+SENTENCE = "The northern pier stays open to walkers throughout the works."
+STRUCTURED = {
+    "cell": [
+        (ROW.format("Timeout", "00:20:00", "01:00:00"), ROW.format("Timeout", "08:00:00", "01:00:00")),
+        (ROW.format("Traffic", "1,204 views", "any"), ROW.format("Traffic", "1,377 views", "any")),
+        (ROW.format("Backups", "Yes", ""), ROW.format("Backups", "", "Yes")),
+    ],
+    "count in prose": [
+        ("<p>The plan includes 10,000 views.</p>", "<p>The plan includes 1,000 views.</p>"),
+        ("<p>Includes 10,000 views</p>", "<p>Includes 1,000 views</p>"),
+        ("<ul><li>10,000 views<li>Email support</ul>", "<ul><li>1,000 views<li>Email support</ul>"),
+    ],
+    "time standing alone": [("<p>00:20:00</p>", "<p>08:00:00</p>"), ("<p>19:30</p>", "<p>20:00</p>")],
+    "code": [
+        ("<pre>Generated at 10:15:31</pre>", "<pre>Generated at 11:47:52</pre>"),
+        ("<pre>9f86d081884c7d659a2feaa0</pre>", "<pre>60303ae22b998861bce3b28f</pre>"),
+        ("<pre>echo 'ready'</pre>", "<pre>echo ‘ready’</pre>"),
+        ("<pre>if ready:\n    start()\n    stop()</pre>", "<pre>if ready:\n    start()\nstop()</pre>"),
+    ],
+    "strike-through": [(f"<p>{SENTENCE}</p>", f"<p><{tag}>{SENTENCE}</{tag}></p>") for tag in ("s", "del")],
+    "link target": [
+        (
+            f'<p>{SENTENCE} <a href="{old}">The notice</a></p>',
+            f'<p>{SENTENCE} <a href="{new}">The notice</a></p>',
+        )
+        for old, new in [("/notice-1.pdf", "/notice-2.pdf"), ("/notice?id=7", "/notice?id=8")]
+    ],
+}
 SLOT = "\ue000slot\ue000"
 
 
@@ -186,13 +218,24 @@ def cosmetic_edit(tree, rng):
         rng.choice(prose(tree)).parent.insert_child(SLOT)
     else:
         rng.choice(prose(tree)).parent.insert_after(SLOT)
-    old, new = (f" <{tag}{label}>{spell(rng)}</{tag}>" for _ in range(2))
-    return f"{kind}, {'with' if label else 'no'} class", old, new
+    fillings = (f" <{tag}{label}>{spell(rng)}</{tag}>" for _ in range(3))
+    return f"{kind}, {'with' if label else 'no'} class", *fillings
 
 
 def real_edit(tree, rng):
     kind = rng.choice(
-        ["title", "new paragraph", "lost text", "word", "word", "figure", "price", "fact", "fact"]
+        [
+            "title",
+            "new paragraph",
+            "lost text",
+            "word",
+            "word",
+            "figure",
+            "price",
+            "fact",
+            "fact",
+            *STRUCTURED,
+        ]
     )
     run = rng.choice(prose(tree))
     if kind == "title":
@@ -200,6 +243,9 @@ def real_edit(tree, rng):
     elif kind == "figure":
         run = next((node for node in prose(tree) if re.search(r"\d", node.text())), run)
     text = run.text().replace("&", "&amp;").replace("<", "&lt;")
+    if kind in STRUCTURED:
+        run.parent.insert_after(SLOT)
+        return kind, *rng.choice(STRUCTURED[kind])
     if kind in ("new paragraph", "price", "fact"):
         run.parent.insert_after(SLOT)
         old, new = {
@@ -224,11 +270,16 @@ def judge(url, source, edit, rng):
     tree = LexborHTMLParser(source, scripting=True)
     kind, *fillings = edit(tree, rng)
     markup = tree.html
-    old, new = (
-        analyse(url, markup.replace(SLOT, filling).encode(), "text/html; charset=utf-8", [], [], ())
-        for filling in fillings
-    )
-    return kind, fillings[1], material_change(old.title, old.text, new.title, new.text)
+
+    def read(filling):
+        page = analyse(url, markup.replace(SLOT, filling).encode(), "text/html; charset=utf-8", [], [], ())
+        return Version(page.title, page.text, page.evidence)
+
+    delivered, history = read(fillings[0]), (PageNoise(), HostNoise(), 1)
+    verdict = judge_change(compare(delivered, read(fillings[1])), *history, look=0)
+    if looked_again := bool(verdict.look_again):
+        verdict = judge_change(compare(delivered, read(fillings[-1])), *history, look=1)
+    return kind, fillings[1], verdict.change, looked_again
 
 
 def main():
@@ -247,10 +298,12 @@ def main():
     ]
     rates = []
     for fault, edit in (("false changes", cosmetic_edit), ("missed changes", real_edit)):
-        tried, wrong = Counter(), Counter()
+        tried, wrong, second_looks, settled = Counter(), Counter(), 0, 0
         for url, source in pages:
             for _ in range(args.rounds):
-                kind, filling, reason = judge(url, source, edit, rng)
+                kind, filling, reason, looked_again = judge(url, source, edit, rng)
+                second_looks += looked_again
+                settled += looked_again and reason is None
                 tried[kind] += 1
                 if (reason is None) == (edit is real_edit):
                     wrong[kind] += 1
@@ -258,6 +311,9 @@ def main():
                         print(f"  {url[:40]} | {kind} | {filling.strip()[:90]!r} | {reason}")
         rates.append(wrong.total() / tried.total())
         print(f"{fault}: {wrong.total()} of {tried.total()} ({rates[-1]:.2%})")
+        print(f"    {second_looks} second looks")
+        if edit is cosmetic_edit:
+            print(f"    behind a page cache: {(wrong.total() + settled) / tried.total():.2%}")
         for kind in sorted(tried):
             print(f"    {kind:32}{wrong[kind]:4} of {tried[kind]}")
     return int(max(rates) >= 0.02)

@@ -1,11 +1,14 @@
 """Whether two texts differ in anything that matters: two versions of a page, or pages at two URLs."""
 
 import re
-from collections import Counter, deque
+from collections import Counter
 
+from googlebotlike.page.difference import Difference, Version, compare, compare_blocks, read_blocks
+from googlebotlike.page.evidence import Block
+from googlebotlike.page.teasers import without_promotions
+from googlebotlike.page.vocabulary import PRICE, SECONDS
 from googlebotlike.page.volatile import essence, title_essence
 
-_QUOTED_LENGTH = 80
 _LEAST_CONTENT = 40  # characters; below this, equal texts may be placeholders of different pages
 _SHORT_PAGE = 300
 _NOTICE_LINES, _NOTICE_LENGTH = 2, 300  # what a copy of a page may add to it
@@ -21,38 +24,28 @@ _CONTROL = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _SCRIPTS_NEEDED = re.compile(r"javascript|loading|please wait", re.IGNORECASE)
-_PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
 
 
 def material_change(old_title: str, old_text: str, new_title: str, new_text: str) -> str | None:
-    """Why the new version is worth delivering, or None if it differs only cosmetically."""
-    if old_title != new_title and title_essence(old_title) != title_essence(new_title):
-        return f"the title changed to {_quote(new_title)}"
-    if old_text == new_text:
-        return None
-    old, new = old_text.split("\n"), new_text.split("\n")
-    difference = _first_difference(old, new, sure=False)
-    if difference is None:
-        return None
-    was, now = difference
-    if now and now not in old:
-        return f"the text now says {_quote(now, unlike=was)}"
-    if was and was not in new:
-        return f"the text no longer says {_quote(was)}"
-    return f"the text was rearranged at {_quote(now or was)}"
+    """Why two texts differ, unless that is plainly cosmetic. With no history to ask, a doubt counts."""
+    return compare(Version(old_title, old_text), Version(new_title, new_text)).reason
 
 
-def same_content(title_a: str, text_a: str, title_b: str, text_b: str) -> bool:
+def same_content(
+    title_a: str, text_a: str, title_b: str, text_b: str, evidence_a: str = "", evidence_b: str = ""
+) -> bool:
     """Whether two URLs show one page. In doubt they do not, since a duplicate is never delivered."""
     shorter = min(text_a, text_b, key=len)
     if len(shorter.encode(errors="replace")) < _LEAST_CONTENT or _is_placeholder(shorter):
         return False
     if not _same_title(title_a, title_b):
         return False
-    return _first_difference(_without_controls(text_a), _without_controls(text_b), sure=True) is None
+    return compare_blocks(_statements(text_a, evidence_a), _statements(text_b, evidence_b)) == Difference()
 
 
-def nearly_same(title_a: str, text_a: str, title_b: str, text_b: str) -> bool:
+def nearly_same(
+    title_a: str, text_a: str, title_b: str, text_b: str, evidence_a: str = "", evidence_b: str = ""
+) -> bool:
     """Whether to believe a page that names the other as its canonical.
 
     One may sort the lines otherwise, or add a notice. A line in place of another makes another page.
@@ -60,69 +53,35 @@ def nearly_same(title_a: str, text_a: str, title_b: str, text_b: str) -> bool:
     shorter = min(text_a, text_b, key=len)
     if not shorter or _is_placeholder(shorter) or not _same_title(title_a, title_b):
         return False
-    a, b = (_statements(_without_controls(text)) for text in (text_a, text_b))
+    a, b = _tally(_statements(text_a, evidence_a)), _tally(_statements(text_b, evidence_b))
     if a - b and b - a:
         return False
     added = list(((a - b) + (b - a)).elements())
     notice = " ".join(added)
-    return len(added) <= _NOTICE_LINES and len(notice) <= _NOTICE_LENGTH and not _PRICE.search(notice)
+    return len(added) <= _NOTICE_LINES and len(notice) <= _NOTICE_LENGTH and not PRICE.search(notice)
 
 
-def _statements(lines: list[str]) -> Counter[str]:
-    return Counter(filter(None, (" ".join(essence(lines, at, sure=True)) for at in range(len(lines)))))
+def _statements(text: str, evidence: str) -> list[Block]:
+    """The blocks of a text, but for such as "Print this page". Copies echo their own URLs in their links."""
+    first, *rest = (block for block in read_blocks(Version("", text, evidence)) if not block.doubtful)
+    kept = [first, *(block for block in rest if not _CONTROL.fullmatch(block.text))]  # first may be a heading
+    return [block._replace(links=()) for block in kept]
+
+
+def _tally(blocks: list[Block]) -> Counter[str]:
+    """What each block says. Beside a declared canonical, a bare time of day is taken for a clock."""
+    blocks = without_promotions(blocks)
+    said = Counter[str]()
+    for index in range(len(blocks)):
+        found = essence(blocks, index)
+        facts = [doubt for doubt in found.doubts if not SECONDS.search(doubt)]
+        said[" ".join(found.pieces + facts + found.round_counts)] += 1
+    del said[""]
+    return said
 
 
 def _is_placeholder(text: str) -> bool:
     return len(text) < _SHORT_PAGE and bool(_SCRIPTS_NEEDED.search(text))
-
-
-class _Reader:
-    """A place in a text: the next line, and what is still unread of the one before."""
-
-    def __init__(self, lines: list[str], sure: bool) -> None:
-        self.lines, self.sure = lines, sure
-        self.next = 0
-        self.unread: deque[str] = deque()
-
-    def upcoming(self) -> str | None:
-        return self.lines[self.next] if self.next < len(self.lines) else None
-
-    def open_line(self) -> None:
-        if not self.unread and self.next < len(self.lines):
-            self.unread.extend(essence(self.lines, self.next, sure=self.sure))
-            self.next += 1
-
-    def finished(self) -> bool:
-        return not self.unread and self.next == len(self.lines)
-
-    def line(self) -> str:
-        return self.lines[self.next - 1] if self.unread else ""
-
-
-def _first_difference(lines_a: list[str], lines_b: list[str], *, sure: bool) -> tuple[str, str] | None:
-    """The lines at which two texts part. Equal lines are passed over, and none is read twice."""
-    a, b = _Reader(lines_a, sure), _Reader(lines_b, sure)
-    while not (a.finished() and b.finished()):
-        if not a.unread and not b.unread and a.upcoming() == b.upcoming():
-            a.next += 1
-            b.next += 1
-            continue
-        a.open_line()
-        b.open_line()
-        while a.unread and b.unread and a.unread[0] == b.unread[0]:
-            a.unread.popleft()
-            b.unread.popleft()
-        if (a.unread and (b.unread or b.finished())) or (b.unread and a.finished()):
-            return a.line(), b.line()
-    return None
-
-
-def _quote(line: str, unlike: str = "") -> str:
-    """The part of a line around its first difference from another."""
-    parting = next((at for at, (a, b) in enumerate(zip(line, unlike, strict=False)) if a != b), 0)
-    start = max(0, parting - _QUOTED_LENGTH // 2)
-    end = start + _QUOTED_LENGTH
-    return f'"{"..." * (start > 0)}{line[start:end]}{"..." * (end < len(line))}"'
 
 
 def _same_title(title_a: str, title_b: str) -> bool:
@@ -139,9 +98,3 @@ def _same_title(title_a: str, title_b: str) -> bool:
 
 def _title_parts(title: str) -> list[str]:
     return [part.strip() for part in _TITLE_SEPARATOR.split(title) if part.strip()]
-
-
-def _without_controls(text: str) -> list[str]:
-    """The lines, but for such as "Print this page". The first may be the heading, so it stays."""
-    first, *rest = text.split("\n")
-    return [first, *(line for line in rest if not _CONTROL.fullmatch(line))]

@@ -1,4 +1,4 @@
-"""How pages spell clocks, dates, counters and tokens, and the words that say which are facts.
+"""How pages spell clocks, dates, counters and tokens, and the words that label them as such.
 
 Shapes made of digits hold in any language. Words cover the commonest languages of the web; in the rest,
 a doubtful edit counts as a change.
@@ -79,22 +79,22 @@ def _count(noun: str) -> str:
           (?: \ ?:\ ? | \ ?\( | \ (?=[\d,.]{{1,15}}$) ) {_NUMBER} \)? )"""
 
 
-# Cosmetic wherever they stand.
-LIVE = _compile(
+# These move on by themselves, whatever else a byline or footer says.
+AGEING = _compile(
     rf"""{_ago(_SHORT_UNIT, "(?:秒|分钟|分鐘|分|小时|小時|時間|초|분|시간)")} | {_JUST_NOW}
-    | {_count(_VIEWS)} | {_RENDER_TIME} | {_NAMED_TOKEN}
+    | {_ago(_LONG_UNIT, "(?:日|天|週間|周|[かヶ个]月|年|일)")}
+    | (?: ^ | (?<=posted\ ) | (?<=updated\ ) | (?<=published\ ) ) (?: yesterday | today ) (?=$|\ at\b|,)
+    | (?: © | copyright ) \ ?(?:\d{{4}}\ ?[-–]\ ?)? \d{{4}} | {_RENDER_TIME}"""
+)
+# A count of the audience, or a token of the request, with its label.
+LABELLED = _compile(
+    rf"""(?P<token>{_NAMED_TOKEN}) | {_count(_VIEWS)} | {_count(_AUDIENCE)}
     | \b(?: viewed | read | seen | visited | shared | downloaded | accessed )\ {_NUMBER}\ times?\b
     | \b(?: viewed | read | liked | seen )\ by\ {_NUMBER}
     | (?<!\d) {_NUMBER}\ (?: {_PRESENCE} | mal\ (?: gelesen | aufgerufen | angesehen ) )\b
     | \b(?: visitor\ (?:number|no\.|\#) | online(?:\ now)?: )\ ?\#?{_NUMBER}
     | {_EASTERN_COUNT} [量数數回次수]{{0,2}} \ ?[:：(（]?\ ?{_NUMBER} [次回)）]?
     | (?<!\d) {_NUMBER} \ ?[次回件条條人]の?\ ?{_EASTERN_COUNT}"""
-)
-# Cosmetic in a byline or a label, and facts in a sentence.
-BYLINE = _compile(
-    rf"""{_ago(_LONG_UNIT, "(?:日|天|週間|周|[かヶ个]月|年|일)")} | {_count(_AUDIENCE)}
-    | (?: ^ | (?<=posted\ ) | (?<=updated\ ) | (?<=published\ ) ) (?: yesterday | today ) (?=$|\ at\b|,)
-    | (?: © | copyright ) \ ?(?:\d{{4}}\ ?[-–]\ ?)? \d{{4}}"""
 )
 TOKEN = re.compile(
     r"""(?<![\w/.=-]) (?: (?=[\d-]*+[a-f]) (?=[a-f-]*+\d) [\da-f]{8}[\da-f-]{0,120}+
@@ -109,21 +109,9 @@ RENDERING = _compile(
     | time\ now | ^it\ is | ^it's | clock | timestamp | (?: current | server | local )\ (?:time|date)
     | aktualisiert | generiert | erstellt | stand | heute\ ist | mise?\ à\ jour
     | générée? | actualiza\w+ | generad[oa] | atualiza\w+ | aggiorna\w+ | bijgewerkt | обновлен\w* | сегодня
-    | aktualiz\w+ )\b | 更新 | 生成 | 現在 | 当前 | 업데이트"""
+    | aktualiz\w+ )\b
+    | (?: 最[后後終]? )? (?: 更新 | 生成 | 現在 | 当前 ) (?: 时间 | 時間 | 時刻 | 日[時期]? | 于 )? | 업데이트"""
 )
-SCHEDULE = _compile(
-    r"""\b(?: deadline | due | starts? | begins? | ends? | opens? | opening | closes? | closing | doors
-    | departs? | departure | arriv\w+ | release[ds]? | expir\w+ | until | valid | when(?=:|$) | event
-    | kick-?off | duration | length | record | delivery | scheduled? | meeting | born | died | effective
-    | beginn | termin | abfahrt | début | horaires? | inicio | начало )\b | 開始 | 开始 | 締切 | 截止
-    | 開催"""
-)
-IDENTIFIER = _compile(
-    r"""\b(?: sha-?\d* | md5 | checksum | hash | digest | fingerprint | commit | revision | sku | isbn | ean
-    | gtin | upc | asin | mpn | model | part | serial | item | product | art\w* | code | coupon | key
-    | address | order | version | phone | tel | fax | call | number | no | nr | colou?r )\b"""
-)
-ABOUT_THE_PAGE = _compile(r"\bthis\ (?:page|article|post|story|site|document)\b")
 PROMOTION = _compile(
     r"""\W{0,3} (?: advertisement | sponsored(?:\ \w+)? | promoted | ad | anzeige | werbung | publicité
     | publicidade? | реклама | 広告 | 广告 | related(?:\ \w+)? | trending(?:\ now)? | read\ (?:also|more|next)
@@ -135,5 +123,6 @@ PROMOTION = _compile(
 FILLER = _compile(
     r"""this | page | article | post | story | site | item | product | was | is | has | been | had | have
     | are | on | at | in | by | the | a | of | and | with | it | you | your | so | far | right | last | today
-    | id | posted | published | edited | times? | date"""
+    | id | posted | published | edited | times? | date | now | zuletzt | seite | am | um | le | dernière | última"""
 )
+PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")

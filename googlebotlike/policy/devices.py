@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from googlebotlike.page.change import material_change
+from googlebotlike.page.difference import Version, compare
 from googlebotlike.page.model import Analysis
 from googlebotlike.urls import locate
 from googlebotlike.wording import counted
@@ -70,8 +70,8 @@ def _instructions(mobile: Analysis, desktop: Analysis) -> list[str]:
 
 def _content(mobile: Analysis, desktop: Analysis) -> list[str]:
     changes = (
-        material_change(mobile.title, "", desktop.title, ""),
-        material_change("", mobile.text, "", desktop.text),
+        compare(Version(mobile.title, ""), Version(desktop.title, "")).change,
+        compare(Version("", mobile.text), Version("", desktop.text)).change,
     )
     return [f"From mobile to desktop, {change}." for change in changes if change]
 

@@ -14,11 +14,7 @@ def page(middle):
 
 
 COSMETIC = [
-    ("12:00:01", "12:07:44"),
-    ("10:42", "11:03"),
-    ("Monday, 4 January 2027", "Tuesday, 5 January 2027"),
     ("Generated 2027-01-04T08:00:00Z by web", "Generated 2027-01-05T09:10:11Z by web"),
-    ("Sivu luotu 4.1.2027 08:00:01", "Sivu luotu 5.1.2027 09:10:11"),
     ("Last updated:\nJan 4, 2027", "Last updated:\nFeb 11, 2027"),
     ("This page was last updated on 4 January 2027.", "This page was last updated on 5 January 2027."),
     ("", "Page generated in 0.031 seconds"),
@@ -27,7 +23,7 @@ COSMETIC = [
     ("Posted 59 minutes ago by Ann", "Posted an hour ago by Ann"),
     ("il y a 3 heures", "il y a 2 jours"),
     ("5 min ago\n6 min ago", "6 min ago\n7 min ago"),
-    ("999 views | 1 comment", "1.2K views | 14 comments"),
+    ("999 views · 1 comment", "1.2K views · 14 comments"),
     ("Views\n12", "Views\n1,300"),
     ("3 people are viewing this right now", "17 people are viewing this right now"),
     ("You are visitor number 1041", "You are visitor number 1077"),
@@ -37,13 +33,21 @@ COSMETIC = [
         "A long sentence about the pier ends here. 13 comments",
     ),
     ("Session: k3J9x0aQ", "Session: Zp81mmA2"),
-    ("3f2b8c1e-9d4a-4b7e-8a21-0c5d6e7f8a9b", "7a1c2d3e-1111-4f00-9b3c-aa55bb66cc77"),
     ("Advertisement: Buy boots", "Advertisement: Fly south for $99"),
     ("Related stories\nFerry fares rise\nA new lighthouse", "Related stories\nGulls return to town"),
     ("© 2026 Acme", "© 2027 Acme"),
     ("It's one line. And another.", "It’s one line.\nAnd another."),
 ]
 REAL = [
+    ("10:42", "11:03"),
+    ("00:20:00", "08:00:00"),
+    ("Monday, 4 January 2027", "Tuesday, 5 January 2027"),
+    ("The law was updated on 3 May 2020", "The law was updated on 4 May 2020"),
+    ("The plan includes 10,000 views.", "The plan includes 1,000 views."),
+    ("Includes 12 views", "Includes 13 views"),
+    ("10,000 views", "1,000 views"),
+    ("Basic | 12 views", "Basic | 13 views"),
+    ("Pass the token abc123x to the client.", "Pass the token abc124x to the client."),
     ("", "A new paragraph."),
     ("$19.99", "$18.99"),
     ("$19.99 · 3 minutes ago", "$19.49 · 4 minutes ago"),
@@ -140,7 +144,6 @@ def test_one_page_under_two_urls(title, middle):
         ("Harbour wall - Page 1", page(""), "Harbour wall - Page 2", page("")),
         ("Events", page("Monday, 4 January 2027"), "Events", page("Tuesday, 5 January 2027")),
         ("Build", page("9f86d081884c7d65"), "Build", page("60303ae22b998861")),
-        ("Mug", page(""), "Mug", page("Sold out")),
         ("App", "", "App", ""),
         (
             "App",
@@ -152,7 +155,18 @@ def test_one_page_under_two_urls(title, middle):
 )
 def test_different_or_empty_pages_are_not_duplicates(title_a, text_a, title_b, text_b):
     assert not same_content(title_a, text_a, title_b, text_b)
-    assert not nearly_same(title_a, text_a, title_b, text_b) or "Sold out" in text_b
+    assert not nearly_same(title_a, text_a, title_b, text_b)
+
+
+def test_without_a_declared_canonical_one_added_line_makes_another_page():
+    assert not same_content("Mug", page(""), "Mug", page("Sold out"))
+
+
+def test_pages_that_are_nothing_but_teasers_differ_by_them():
+    a, b = (
+        f"Trending now\nFerry fares {way} again this year\nGulls return to town" for way in ("rise", "fall")
+    )
+    assert material_change("T", a, "T", b) and not same_content("T", a, "T", b)
 
 
 @pytest.mark.parametrize(
