@@ -17,6 +17,8 @@ from googlebotlike.page.directives import (
     parse_refresh,
 )
 from googlebotlike.page.document import Document
+from googlebotlike.page.documents.formats import Format, format_of
+from googlebotlike.page.documents.reading import read_document
 from googlebotlike.page.evidence import Lines
 from googlebotlike.page.links import MAX_LINKS, Resolver, normalised, weigh_links
 from googlebotlike.page.model import DEFAULT_OPTIONS, Analysis, Options
@@ -50,15 +52,18 @@ def analyse(
 ) -> Analysis:
     """Raises PageTooComplex for markup past the limits in `googlebotlike.page.limits`."""
     own = locate(url)
-    media_type = content_type.partition(";")[0].strip().lower()
+    body_format = format_of(own.url, content_type, body) or format_of(own.url, "", body)
     page = Analysis(canonical=header_canonical(link_headers, own.url))
     rules = header_rules(robots_headers)
     lines = None
-    if media_type == "text/plain":
+    if body_format is Format.TEXT:
         source = html_to_unicode(content_type, body)[1]
         page.text = "\n".join(filter(None, map(str.rstrip, source.replace("\0", "").splitlines())))
-    else:
+    elif body_format is Format.HTML:
         lines = _read_in_pieces(page, rules, own, body, content_type, options)
+    else:
+        lines = read_document(page, body_format, own, body, content_type)
+    if lines:
         page.text, page.evidence = lines.text(), lines.evidence()
     page.directives = directives_for(tokens, rules)
     page.googlebot_directives = directives_for(("googlebot",), rules)
