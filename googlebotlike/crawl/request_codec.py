@@ -7,7 +7,7 @@ import msgspec
 from scrapy import Request, Spider
 from scrapy.utils.misc import load_object
 
-from googlebotlike.policy.secrets import NAMES_A_SECRET
+from googlebotlike.policy.secrets import holds_secret, is_plain_request_header, is_secret
 
 MAX_DEPTH = 32
 _PLAIN = (type(None), bool, int)
@@ -23,7 +23,9 @@ class CarriesCredentials(Unstorable):
 
 
 def encode_request(request: Request, spider: Spider) -> str:
-    if request.cookies:
+    if request.cookies or not all(
+        is_plain_request_header(name.decode("latin-1")) for name in request.headers
+    ):
         raise CarriesCredentials
     fields = {name: getattr(request, name) for name in request.attributes}
     for name in ("callback", "errback"):
@@ -38,7 +40,7 @@ def encode_request(request: Request, spider: Spider) -> str:
         text = msgspec.json.encode([path, _encode(kept, 0)]).decode()
     except UnicodeEncodeError:
         raise Unstorable from None
-    if NAMES_A_SECRET.search(text.lower()):
+    if _has_credentials(kept):
         raise CarriesCredentials
     return text
 
@@ -56,6 +58,25 @@ def decode_request(text: str, spider: Spider) -> Request:
     if not (isinstance(kind, type) and issubclass(kind, Request)):
         raise Unstorable(f"{path} is not a Request class")
     return kind(**fields)
+
+
+def _has_credentials(value: Any, name: str = "") -> bool:
+    """For a value that can be encoded, and the name that it goes by."""
+    if isinstance(value, bytes):
+        value = value.decode("latin-1")
+    if isinstance(value, str):
+        return bool(value) and (is_secret(name, value) or holds_secret(value))
+    if value is None or isinstance(value, bool):
+        return False
+    if is_secret(name):
+        return True
+    if isinstance(value, dict):
+        return any(_has_credentials(key) or _has_credentials(item, str(key)) for key, item in value.items())
+    if isinstance(value, list | tuple) and len(value) == 2 and isinstance(value[0], str):
+        return _has_credentials(value[0], name) or _has_credentials(
+            value[1], value[0]
+        )  # as forms list fields
+    return not isinstance(value, int | float) and any(_has_credentials(item, name) for item in value)
 
 
 def _method_name(method: Any, spider: Spider) -> str | None:

@@ -19,13 +19,14 @@ def read(path):
             about = dict(record.headers.astuples())
             if about["WARC-Type"] == "warcinfo":
                 continue
+            has_head = record.content_length
             record.parse_http()
             assert about["WARC-Type"] == "revisit" or record.verify_payload_digest()
             yield SimpleNamespace(
                 kind=about["WARC-Type"],
                 path="/" + about["WARC-Target-URI"].split("/", 3)[3],
                 about=about,
-                headers=dict(record.http_headers.astuples()),
+                headers=dict(record.http_headers.astuples()) if has_head else None,
                 body=record.reader.read(),
             )
 
@@ -41,7 +42,7 @@ def files(folder):
 def test_crawls_are_archived_with_revisits_and_cuts(serve, work):
     zipped = gzip.compress(page("Zipped").encode())
     routes = {
-        "/tagged": (200, {"ETag": '"1"', "X-Odd": "caf\xe9; x"}, page("Tagged")),
+        "/tagged": (200, {"ETag": '"1"', "Server": "caf\xe9; x"}, page("Tagged")),
         "/zipped": (200, {"Content-Encoding": "gzip"}, zipped),
         "/chunked": lambda hit: (200, {}, iter([b"<p>one ", b"two</p>"])),
         "/big": page("Big", text="word " * 400_000),
@@ -65,6 +66,7 @@ def test_crawls_are_archived_with_revisits_and_cuts(serve, work):
         assert second[path].kind == "revisit" and revisit["WARC-Profile"].endswith(profile)
         assert revisit["WARC-Refers-To"] == original["WARC-Record-ID"]
         assert revisit["WARC-Payload-Digest"] == original["WARC-Payload-Digest"]
+    assert second["/tagged"].headers is None  # so that a replay takes the original's, not those of a 304
     request = next(
         record for record in read(paths[1]) if (record.kind, record.path) == ("request", "/tagged")
     )
@@ -77,7 +79,9 @@ def test_crawls_are_archived_with_revisits_and_cuts(serve, work):
 def test_no_secret_is_written(serve, work):
     site = serve(
         {
-            "/login": redirect("/in?token=hunter2&page=1", 302, **{"Set-Cookie": "id=hunter2"}),
+            "/login": redirect(
+                "/in?key=hunter2&page=1", 302, **{"Set-Cookie": "id=hunter2", "X-Id": "hunter2"}
+            ),
             "/in": page("In"),
         }
     )
@@ -86,7 +90,7 @@ def test_no_secret_is_written(serve, work):
             name = "shop"
 
             async def start(self):
-                headers = {"Authorization": "Bearer hunter2", "X-Api-Key": "hunter2"}
+                headers = {"Authorization": "Bearer hunter2", "X-Unheard-Of": "hunter2"}
                 yield scrapy.Request(self.url, method="POST", headers=headers, body="password=hunter2")
 
             def parse(self, response):
@@ -95,7 +99,7 @@ def test_no_secret_is_written(serve, work):
     work.spider("shop", "-a", f"url=http://ann:hunter2@{site.host}/login", warc="warc")
     (path,) = files(work.folder / "warc")
     assert site.log[1].body == b"password=hunter2" and b"hunter2" not in gzip.decompress(path.read_bytes())
-    assert answers(path)["/in?token=REDACTED&page=1"].body == page("In").encode()
+    assert answers(path)["/in?key=REDACTED&page=1"].body == page("In").encode()
 
 
 def test_a_killed_crawl_leaves_whole_records(serve, work):

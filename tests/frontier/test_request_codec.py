@@ -38,7 +38,7 @@ def test_what_is_stored_comes_back_exactly():
             SPIDER.item,
             method="PUT",
             body=draw.randbytes(2),
-            headers={"X": ["1", "2"]},
+            headers={"Accept": ["1", "2"]},
             meta=meta,
             cb_kwargs=arguments,
             priority=-3,
@@ -57,11 +57,24 @@ def test_what_would_not_come_back_is_refused(value):
         encode_request(Request(URL, meta={"value": value}), SPIDER)
 
 
+def test_ordinary_requests_are_stored():
+    names = ("Referer", "Accept", "Accept-Language", "Content-Type", "X-Requested-With", "User-Agent")
+    meta = {"link_text": "Forgot your password", "dont_merge_cookies": True, "depth": 1, "author": "Ann"}
+    request = Request(f"{URL}&keyword=a&sort_key=b", headers=dict.fromkeys(names, "x"), meta=meta)
+    assert decode_request(encode_request(request, SPIDER), SPIDER).headers == request.headers
+
+
 @pytest.mark.parametrize(
     "secret",
     [
         {"url": "http://ann:x@shop.test/"},
         {"url": f"{URL}&api_key=x"},
+        {"url": f"{URL}&key=x"},
+        {"headers": {"Referer": f"{URL}&key=x"}},
+        *({"headers": {name: "x"}} for name in ("X-Access-Key", "Ocp-Apim-Subscription-Key", "X-Unheard-Of")),
+        {"meta": {"jwt": "x"}},
+        {"meta": {"login": {"pin": 1234}}},
+        {"cb_kwargs": {"form": [("user", "ann"), ("password", "x")]}},
         {"cookies": {"a": "x"}},
         *({"headers": {name: "x"}} for name in ("Authorization", "Cookie", "X-Api-Key", "X-Auth-Token")),
         {"meta": {"http_pass": "x"}},

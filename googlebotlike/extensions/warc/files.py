@@ -16,7 +16,13 @@ from warcio.warcwriter import WARCWriter
 
 from googlebotlike import __version__
 from googlebotlike.cache.asking import fingerprint
-from googlebotlike.extensions.warc.capture import Capture, clean_fields, clean_url, names_a_secret
+from googlebotlike.extensions.warc.capture import Capture, clean_fields
+from googlebotlike.policy.secrets import (
+    holds_secret,
+    is_plain_request_header,
+    is_plain_response_header,
+    without_secrets,
+)
 from googlebotlike.store.sqlite import SqliteStore
 
 FILE_SIZE = 1000**3  # as the standard recommends
@@ -63,7 +69,9 @@ class WarcFiles:
 
     def _response_record(self, capture: Capture, original: bytes | None) -> Any:
         bodiless = capture.status == 304 or capture.method == "HEAD"
-        fields = clean_fields(capture.headers, None if bodiless else len(capture.body))
+        fields = clean_fields(
+            capture.headers, is_plain_response_header, None if bodiless else len(capture.body)
+        )
         head = _HttpHead(f"{capture.status} {responses.get(capture.status, 'Unknown')}", fields, "HTTP/1.1")
         about = {
             "WARC-Date": f"{datetime.fromtimestamp(capture.at, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
@@ -75,13 +83,16 @@ class WarcFiles:
             return self._record("response", capture, head, capture.body, about)
         profile = "server-not-modified" if capture.status == 304 else "identical-payload-digest"
         about |= msgspec.json.decode(original or b"{}") | {"WARC-Profile": f"{PROFILE}/{profile}"}
-        return self._record("revisit", capture, head, b"", about)
+        # Given the head of a 304, a replay would send that to the browser, and not the original.
+        return self._record("revisit", capture, None if capture.status == 304 else head, b"", about)
 
     def _request_record(self, capture: Capture, response: Any) -> Any:
         url = urlsplit(_address_of(capture))
-        withheld = names_a_secret(capture.request_body.decode("latin-1"))
+        withheld = holds_secret(capture.request_body.decode("latin-1"))
         body = b"" if withheld else capture.request_body
-        fields = clean_fields(capture.request_headers, len(body) if capture.request_body else None)
+        fields = clean_fields(
+            capture.request_headers, is_plain_request_header, len(body) if capture.request_body else None
+        )
         if not any(name.lower() == "host" for name, _ in fields):
             fields.insert(0, ("Host", url.netloc))
         target = f"{url.path or '/'}{'?' if url.query else ''}{url.query}"
@@ -94,7 +105,7 @@ class WarcFiles:
         return self._record("request", capture, head, body, about)
 
     def _record(
-        self, kind: str, capture: Capture, head: _HttpHead, body: bytes, about: dict[str, str]
+        self, kind: str, capture: Capture, head: _HttpHead | None, body: bytes, about: dict[str, str]
     ) -> Any:
         return self._warc.create_warc_record(
             _address_of(capture),
@@ -125,7 +136,7 @@ class WarcFiles:
 
 
 def _address_of(capture: Capture) -> str:
-    return quote(clean_url(capture.url.partition("#")[0]), _PRINTABLE)
+    return quote(without_secrets(capture.url.partition("#")[0]), _PRINTABLE)
 
 
 def _reference_to(record: Any) -> bytes:
