@@ -11,6 +11,8 @@ from googlebotlike.policy.cache_headers import Fields, Terms, after_not_modified
 from googlebotlike.policy.pace import Result, result_of
 
 KEPT_STATUSES = (200, 203, 301, 308)
+CLOCK_SLACK = 5.0  # seconds by which crawlers may disagree on the time
+MAX_DELAY = 600.0  # seconds from an answer until it is stored
 MAX_COPIES = 4  # of one page
 MAX_READERS = 64  # of one copy
 
@@ -87,6 +89,8 @@ def choose(copies: Sequence[Copy], ask: Ask, now: float) -> Choice:
     conditional = bool(ask.etag or ask.modified)
     if copy.checked_at <= max(last_had, ask.last_visit):
         reason = "a revisit"
+    elif copy.checked_at > now + CLOCK_SLACK:
+        reason = "stored by a clock that was ahead"
     elif now - copy.checked_at >= min(ask.ttl, ask.ttl if copy.lifetime is None else copy.lifetime):
         reason = "too old"
     elif conditional and _is_named(copy, ask):
@@ -128,6 +132,7 @@ def after_hit(copies: Sequence[Copy], ask: Ask, served: Copy) -> list[Copy]:
 
 def after_answer(copies: Sequence[Copy], ask: Ask, answer: Answer) -> list[Copy]:
     """The page's copies, newest first, once its server has answered."""
+    copies = [_undated(copy) if copy.checked_at > answer.at + MAX_DELAY else copy for copy in copies]
     if answer.status == 304:
         same = next((copy for copy in copies if _suits(copy, ask) and _is_named(copy, ask)), None)
         if same is None:
@@ -157,6 +162,11 @@ def after_answer(copies: Sequence[Copy], ask: Ask, answer: Answer) -> list[Copy]
         referer=ask.referer if "referer" in terms.varies else None,
     )
     return _add(copies, new, ask)
+
+
+def _undated(copy: Copy) -> Copy:
+    """A copy from a clock that was ahead would outrank every later one."""
+    return structs.replace(copy, checked_at=0.0, readers={})
 
 
 def _add(copies: Sequence[Copy], new: Copy, ask: Ask) -> list[Copy]:

@@ -2,10 +2,13 @@
 
 import re
 
+from googlebotlike.policy.secrets import holds_secret, is_plain_response_header, is_secret
+
 Fields = list[tuple[str, str]]
 
 # A 304 has no body, so what it says of one does not replace what is stored.
 _OF_THE_BODY = ("content-length", "content-encoding", "content-type", "transfer-encoding")
+_NUMBER = re.compile(r"\d{1,12}")
 _DIRECTIVE = re.compile(r'([\w-]+)(?:\s*=\s*"?(\d{1,12}))?')
 
 
@@ -15,7 +18,7 @@ def value_of(fields: Fields, name: str) -> str:
 
 def after_not_modified(stored: Fields, update: Fields) -> Fields:
     update = [(name, value) for name, value in update if name.lower() not in _OF_THE_BODY]
-    replaced = {name.lower() for name, _ in update}
+    replaced = {"age", *(name.lower() for name, _ in update)}
     return [(name, value) for name, value in stored if name.lower() not in replaced] + update
 
 
@@ -26,8 +29,9 @@ class Terms:
         self.varies = set(value_of(fields, "vary").lower().replace(",", " ").split())
         self.private = "private" in self._directives
         # Without its cookie, such a page would break a login; with it, it would leak a session.
-        sets_cookie = any(name.lower().startswith("set-cookie") for name, _ in fields)
-        self.storable = not (sets_cookie or "no-store" in self._directives or "*" in self.varies)
+        has_credentials = any(_is_credential(name, value) for name, value in fields)
+        self._age = max(map(int, _NUMBER.findall(value_of(fields, "age"))), default=0)
+        self.storable = not (has_credentials or "no-store" in self._directives or "*" in self.varies)
 
     @property
     def lifetime(self) -> float | None:
@@ -36,5 +40,12 @@ class Terms:
         if "no-cache" in said:
             return 0.0
         if said.keys() & {"must-revalidate", "proxy-revalidate", "s-maxage"}:
-            return float(said.get("s-maxage") or said.get("max-age") or 0)
+            # A cache on the way may have used some of it up.
+            return max(0.0, float(said.get("s-maxage") or said.get("max-age") or 0) - self._age)
         return None
+
+
+def _is_credential(name: str, value: str) -> bool:
+    if name.lower() in ("location", "content-location", "refresh"):
+        return holds_secret(value)
+    return is_secret(name, value) and not is_plain_response_header(name)

@@ -51,10 +51,27 @@ def test_who_gets_a_copy(asking, now, use):
         (("Cache-Control", "public,max-age=0,must-revalidate"), Use.REVALIDATE),
         (("Pragma", "no-cache"), Use.REVALIDATE),
         (("Vary", "*"), Use.FETCH),
+        (("X-Access-Key", "x"), Use.FETCH),
+        (("Location", "/in?key=x"), Use.FETCH),
+        (("Surrogate-Key", "x"), Use.SERVE),
+        (("Access-Control-Allow-Credentials", "true"), Use.SERVE),
     ],
 )
 def test_what_the_server_allows(field, use):
     assert choose(fetched(ask("a"), fields=[*TAG, field]), ask("b"), 20).use is use
+
+
+def test_a_copy_from_a_clock_that_was_ahead_is_not_fresh_and_gives_way():
+    copies = fetched(ask("a"), 1e6)
+    assert choose(copies, ask("b"), 20).use is Use.REVALIDATE
+    assert choose(fetched(ask("a"), 20, copies, body="two"), ask("b"), 21).copy.body == "two"
+
+
+def test_a_copy_is_revalidated_once_its_age_is_past_its_lifetime():
+    copies = fetched(ask("a"), fields=[*TAG, ("Cache-Control", "s-maxage=60"), ("Age", "55")])
+    assert [choose(copies, ask("b"), now).use for now in (14, 15)] == [Use.SERVE, Use.REVALIDATE]
+    confirmed = fetched(ask("a", etag='"1"'), 20, copies, status=304)
+    assert choose(confirmed, ask("b"), 70).use is Use.SERVE
 
 
 @pytest.mark.parametrize(

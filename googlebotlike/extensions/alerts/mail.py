@@ -1,6 +1,7 @@
 """Sends alerts by SMTP, as Scrapy's MAIL_ settings say."""
 
 import asyncio
+import logging
 import smtplib
 import ssl
 import threading
@@ -15,6 +16,8 @@ from googlebotlike.errors import UserError
 from googlebotlike.extensions.alerts.incidents import Alert
 from googlebotlike.extensions.alerts.words import WORDS, headline
 from googlebotlike.urls import digest
+
+logger = logging.getLogger(__name__)
 
 TIMEOUT = 20.0
 
@@ -58,7 +61,9 @@ class Mailer:
             if user:
                 server.login(user, self._settings["MAIL_PASS"] or "")
             for alert in alerts:
-                server.send_message(self._letter(alert))
+                for recipient, (code, reason) in server.send_message(self._letter(alert)).items():
+                    said = reason.decode(errors="replace")
+                    logger.warning("The mail server refused an alert for %s: %d %r", recipient, code, said)
                 sent.append(alert)
 
     def _letter(self, alert: Alert) -> EmailMessage:
