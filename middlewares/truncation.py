@@ -27,6 +27,7 @@ class _Download:
     lifted_maxsize: bool
     received: int = 0
     cut: bool = False
+    corrupt: bool = False
 
 
 class TruncationMiddleware:
@@ -61,17 +62,12 @@ class TruncationMiddleware:
         limit = self._limit(request, media_type(headers))
         if limit is None:
             return
-        listed = b",".join(headers.getlist(b"Content-Encoding")).lower().replace(b",", b" ").split()
-        encodings = [encoding for encoding in listed if encoding != b"identity"]
-        decodable = 0 < len(encodings) <= decompression.MAX_LAYERS and all(
-            e in decompression.ENCODINGS for e in encodings
-        )
         # Scrapy's default limit would refuse, unread, a body that we only want the start of.
         lift = isinstance(body_length, int) and body_length > limit and not self._own_maxsize
         if lift := lift and "download_maxsize" not in request.meta:
             request.meta["download_maxsize"] = 0
-        inflater = decompression.Inflater(encodings, limit) if decodable and self._decodes else None
-        self._downloads[request] = _Download(limit, inflater, lift)
+        inflater = decompression.inflater_for(headers.getlist(b"Content-Encoding"), limit)
+        self._downloads[request] = _Download(limit, inflater if self._decodes else None, lift)
 
     def _bytes_received(self, data: bytes, request: Request) -> None:
         download = self._downloads.get(request)
@@ -83,7 +79,7 @@ class TruncationMiddleware:
                 download.inflater.feed(data)
             except decompression.ERRORS:
                 # Scrapy's decoder will meet the same fault within the limit, and knows what to forgive.
-                download.inflater = None
+                download.corrupt, download.inflater = not download.inflater.finished, None
         if download.inflater:
             # Incompressible data grows a little when it is compressed.
             download.cut = download.inflater.overflowed or download.received > download.limit * 1.01 + 1024
@@ -104,6 +100,8 @@ class TruncationMiddleware:
             # A redirect's body is never read, so a false encoding must not fail it.
             response.headers.pop(b"Content-Encoding", None)
             return response
+        if download and download.corrupt:
+            response.flags.append(TRUNCATED)
         if download is None or not (download.cut or (download.inflater and download.received)):
             return response
         if download.inflater:
@@ -111,7 +109,7 @@ class TruncationMiddleware:
             del response.headers[b"Content-Encoding"]
         else:
             body = response.body[: download.limit]
-        if download.cut:
+        if download.cut or (download.inflater and not download.inflater.finished):
             response.flags.append(TRUNCATED)
             self._crawler.stats.inc_value("googlebotlike/truncated")
         kind = responsetypes.from_args(headers=response.headers, url=response.url, body=body)

@@ -1,8 +1,8 @@
 """Decodes a body as it streams in, never holding much more of it than a limit."""
 
 import zlib
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol
 
 import brotli
 
@@ -11,60 +11,70 @@ from googlebotlike.zstandard import zstd
 ENCODINGS = (b"gzip", b"x-gzip", b"deflate", b"br", b"zstd")
 MAX_LAYERS = 3
 ERRORS = (zlib.error, brotli.error, zstd.ZstdError)
+MAX_CHECKED = 64 * 2**20  # bytes, decoded
 
-Decode = Callable[[bytes, int], bytes]  # (data, room) gives about `room` bytes at most
+
+class _Decoder(Protocol):
+    finished: bool
+
+    def decode(self, data: bytes, room: int) -> bytes:
+        """Gives about `room` bytes at most."""
 
 
-def _members(new_decoder: Callable[[], Any]) -> Decode:
+class _Members:
     """gzip and zstd bodies may be several streams, end to end."""
-    decoder = new_decoder()
 
-    def decode(data: bytes, room: int) -> bytes:
-        nonlocal decoder
+    def __init__(self, new_stream: Callable[[], Any]) -> None:
+        self._new_stream, self._stream = new_stream, new_stream()
+        self.finished = False
+
+    def decode(self, data: bytes, room: int) -> bytes:
         parts = []
         while data and room > 0:
-            if decoder.eof:
-                decoder = new_decoder()
-            parts.append(decoder.decompress(data, room))
+            if self._stream.eof:
+                self._stream = self._new_stream()
+            parts.append(self._stream.decompress(data, room))
+            # Stray bytes after a stream are not the start of another until they give something.
+            self.finished = self._stream.eof or (self.finished and not parts[-1])
             room -= len(parts[-1])
-            data = decoder.unused_data if decoder.eof else b""
+            data = self._stream.unused_data if self._stream.eof else b""
         return b"".join(parts)
 
-    return decode
 
+class _Deflate:
+    def __init__(self) -> None:
+        self._stream: Any = None
+        self.finished = False
 
-def _deflate() -> Decode:
-    decoder = None
-
-    def decode(data: bytes, room: int) -> bytes:
-        nonlocal decoder
+    def decode(self, data: bytes, room: int) -> bytes:
         # Some servers leave out the zlib header, whose first byte always ends in 8.
-        decoder = decoder or zlib.decompressobj(15 if data[0] & 0x8F == 8 else -15)
-        return b"" if decoder.eof else decoder.decompress(data, room)
+        self._stream = self._stream or zlib.decompressobj(15 if data[0] & 0x8F == 8 else -15)
+        part = b"" if self.finished else self._stream.decompress(data, room)
+        self.finished = self._stream.eof
+        return part
 
-    return decode
 
+class _Brotli:
+    def __init__(self) -> None:
+        self._stream = brotli.Decompressor()
+        self.finished = False
 
-def _brotli() -> Decode:
-    decoder = brotli.Decompressor()
-
-    def decode(data: bytes, room: int) -> bytes:
+    def decode(self, data: bytes, room: int) -> bytes:
         # Brotli overshoots its limit by up to as much again, so ask for a little at a time.
         parts = []
-        while room > 0 and (part := decoder.process(data, output_buffer_limit=min(room, 1 << 18))):
+        while room > 0 and (part := self._stream.process(data, output_buffer_limit=min(room, 1 << 18))):
             parts.append(part)
             data, room = b"", room - len(part)
+        self.finished = self._stream.is_finished()
         return b"".join(parts)
 
-    return decode
 
-
-def _decoder(encoding: bytes) -> Decode:
+def _decoder(encoding: bytes) -> _Decoder:
     if encoding == b"br":
-        return _brotli()
+        return _Brotli()
     if encoding == b"deflate":
-        return _deflate()
-    return _members(zstd.ZstdDecompressor if encoding == b"zstd" else lambda: zlib.decompressobj(31))
+        return _Deflate()
+    return _Members(zstd.ZstdDecompressor if encoding == b"zstd" else lambda: zlib.decompressobj(31))
 
 
 class Inflater:
@@ -75,12 +85,17 @@ class Inflater:
         self._parts: list[bytes] = []
         self.overflowed = False
 
+    @property
+    def finished(self) -> bool:
+        """Whether what was fed has the end that its compression calls for."""
+        return self._layers[-1].finished
+
     def feed(self, data: bytes) -> None:
         """May raise one of ERRORS."""
-        for index, decode in enumerate(self._layers):
+        for index, layer in enumerate(self._layers):
             if not data:
                 return
-            data = decode(data, self._limit + 1 - self._produced[index])
+            data = layer.decode(data, self._limit + 1 - self._produced[index])
             self._produced[index] += len(data)
             self.overflowed |= self._produced[index] > self._limit
         self._parts.append(data)
@@ -89,3 +104,23 @@ class Inflater:
         body = b"".join(self._parts)
         self._parts.clear()
         return body[: self._limit]
+
+
+def inflater_for(content_encoding: Iterable[bytes], limit: int) -> Inflater | None:
+    """None for a body that is not compressed, or not in a way that we know."""
+    listed = b",".join(content_encoding).lower().replace(b",", b" ").split()
+    encodings = [encoding for encoding in listed if encoding != b"identity"]
+    known = 0 < len(encodings) <= MAX_LAYERS and all(encoding in ENCODINGS for encoding in encodings)
+    return Inflater(encodings, limit) if known else None
+
+
+def ends_early(content_encoding: Iterable[bytes], parts: Sequence[bytes]) -> bool:
+    """Whether a compressed body is sound as far as it goes, but lacks its end."""
+    inflater = inflater_for(content_encoding, MAX_CHECKED)
+    if inflater is None or not parts:
+        return False
+    try:
+        inflater.feed(b"".join(parts))
+    except ERRORS:
+        return False
+    return not (inflater.finished or inflater.overflowed)

@@ -1,14 +1,18 @@
 """Turns an answer, as it arrives by either protocol, into Scrapy's signals and a Response."""
 
+import re
 import time
 from collections.abc import Iterable
 
 from scrapy import Request, signals
-from scrapy.exceptions import DownloadCancelledError, StopDownload
+from scrapy.exceptions import DownloadCancelledError, DownloadFailedError, ResponseDataLossError, StopDownload
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
 from googlebotlike.crawl.listeners import Listeners
+from googlebotlike.http.decompression import ends_early
+
+_RANGE = re.compile(rb"bytes[ =]0-(\d{1,18})/(\d{1,18})", re.IGNORECASE)
 
 
 class Download:
@@ -35,7 +39,16 @@ class Download:
             raise DownloadCancelledError(f"{self._request.url} is larger than DOWNLOAD_MAXSIZE.")
         self.stop = self._tell(signals.bytes_received, request=self._request, data=data) or self.stop
 
+    def check_ending(self) -> None:
+        """For a body that ends where its connection does: only its compression can show that it broke off."""
+        if not self.stop and ends_early(self._headers.getlist(b"Content-Encoding"), self._parts):
+            raise ResponseDataLossError("the connection closed before the end of the compressed body")
+
     def response(self, protocol: str) -> Response:
+        if self._status == 206 and b"Range" not in self._request.headers:
+            sent = _RANGE.match(self._headers.get(b"Content-Range") or b"")
+            if not sent or int(sent[1]) + 1 != int(sent[2]):
+                raise DownloadFailedError("it sent a part of the page (HTTP 206) that was not asked for")
         url, body, stop = self._request.url, b"".join(self._parts), self.stop
         # The traceback of `stop` leads back here, and would keep the parts until the next garbage collection.
         self._parts.clear()

@@ -10,8 +10,10 @@ from scrapy.http import Response
 
 from googlebotlike.crawl.session import Session
 from googlebotlike.http.dns import origin_and_host
+from googlebotlike.transport.connecting import IdleConnections
 from googlebotlike.transport.download import Download
 from googlebotlike.transport.http1 import Http1
+from googlebotlike.transport.http1_pool import StaleConnection
 
 
 class Transport(BaseDownloadHandler):
@@ -20,15 +22,15 @@ class Transport(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         session = Session.of(crawler)
-        self._resolver = session.resolver
+        self._session, self._resolver, idle = session, session.resolver, IdleConnections()
         self._new_download = partial(
             Download, session.listeners, max_size=crawler.settings.getint("DOWNLOAD_MAXSIZE")
         )
-        self._http1, self._http2 = Http1(crawler.settings, session.resolver), None
+        self._http1, self._http2 = Http1(crawler.settings, session.resolver, idle), None
         if session.config.http2:
             from googlebotlike.transport.http2 import Http2
 
-            self._http2 = Http2(session, self._new_download)
+            self._http2 = Http2(session, self._new_download, self._wait_for_another_turn, idle)
 
     async def download_request(self, request: Request) -> Response:
         try:
@@ -37,9 +39,24 @@ class Transport(BaseDownloadHandler):
                 if response := await self._http2.fetch(request):
                     return response
                 await self._check_address(request)
-            return await self._http1.fetch(request, self._new_download(request))
+            return await self._fetch_by_http1(request)
         except TimeoutError as error:
             raise DownloadTimeoutError(f"Getting {request.url} took too long.") from error
+
+    async def _fetch_by_http1(self, request: Request) -> Response:
+        try:
+            return await self._http1.fetch(request, self._new_download(request))
+        except StaleConnection:
+            if request.method not in ("GET", "HEAD"):
+                raise
+        await self._wait_for_another_turn(request)
+        await self._check_address(request)
+        return await self._http1.fetch(request, self._new_download(request), new_connection=True)
+
+    async def _wait_for_another_turn(self, request: Request) -> None:
+        """The server may have seen this request, so the next try is paced. Nobody is blamed."""
+        self._session.gate.leave(request, None)
+        await self._session.gate.enter(request, patient=True)
 
     async def _check_address(self, request: Request) -> None:
         """The name may have changed its address while the request waited for its turn."""

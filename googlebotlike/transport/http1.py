@@ -13,11 +13,18 @@ from scrapy.settings import BaseSettings
 from yarl import URL
 
 from googlebotlike.http.dns import Resolver
-from googlebotlike.transport.connecting import bad_certificate, bind_address, family_of, tls_context
+from googlebotlike.transport.connecting import (
+    IdleConnections,
+    bad_certificate,
+    bind_address,
+    failed_handshake,
+    family_of,
+    tls_context,
+)
 from googlebotlike.transport.download import Download
+from googlebotlike.transport.http1_pool import MAX_HEAD_BYTES, Attempt, Pool
 
-MAX_HEADER_BYTES = 65536  # in one line
-MAX_HEADERS = 256
+MAX_HEADERS = 4096
 
 
 class _Pinned(AbstractResolver):
@@ -48,17 +55,21 @@ class _Pinned(AbstractResolver):
 
 
 class Http1:
-    def __init__(self, settings: BaseSettings, resolver: Resolver) -> None:
+    def __init__(self, settings: BaseSettings, resolver: Resolver, idle: IdleConnections) -> None:
         self._settings = settings
         self._client = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                resolver=_Pinned(resolver), use_dns_cache=False, limit=0, local_addr=bind_address(settings)
+            connector=Pool(
+                idle,
+                resolver=_Pinned(resolver),
+                use_dns_cache=False,
+                limit=0,
+                local_addr=bind_address(settings),
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
-            max_line_size=MAX_HEADER_BYTES,
-            max_field_size=MAX_HEADER_BYTES,
+            max_line_size=MAX_HEAD_BYTES,
+            max_field_size=MAX_HEAD_BYTES,
             max_headers=MAX_HEADERS,
         )
 
@@ -66,19 +77,23 @@ class Http1:
     def _tls(self) -> ssl.SSLContext:
         return tls_context(self._settings, "http/1.1")
 
-    async def fetch(self, request: Request, download: Download) -> Response:
+    async def fetch(self, request: Request, download: Download, *, new_connection: bool = False) -> Response:
+        """Sends the request once. Raises StaleConnection if that may have been no fault of the server's."""
         try:
-            return await self._fetch(request, download)
+            return await self._fetch(request, download, Attempt(new_connection))
         except TimeoutError:
             raise  # some of aiohttp's are client errors too
         except aiohttp.ClientConnectorCertificateError as error:
             raise bad_certificate(error.certificate_error) from None
         except aiohttp.ClientConnectorError as error:
+            # Only a connection that was made can be reset, and until the request only TLS uses it.
+            if isinstance(error.os_error, ssl.SSLError | ConnectionResetError):
+                raise failed_handshake(error.os_error) from error
             raise DownloadConnectionRefusedError(str(error)) from error
         except aiohttp.ClientError as error:
             raise DownloadFailedError(getattr(error, "message", None) or str(error)) from error
 
-    async def _fetch(self, request: Request, download: Download) -> Response:
+    async def _fetch(self, request: Request, download: Download, attempt: Attempt) -> Response:
         proxy, secure = request.meta.get("proxy"), request.url.startswith("https")
         headers, proxy_headers = request.headers.to_tuple_list(), None
         if secure and proxy:
@@ -95,10 +110,13 @@ class Http1:
             ssl=self._tls if secure or proxy else True,
             proxy=proxy,
             proxy_headers=proxy_headers,
+            middlewares=(attempt,),
         ) as answer:
             download.begin(answer.status, answer.raw_headers, answer.content_length)
             while not download.stop and (data := await answer.content.readany()):
                 download.add(data)
+        if answer.content_length is None and "Transfer-Encoding" not in answer.headers:
+            download.check_ending()
         return download.response("HTTP/1.0" if answer.version == aiohttp.HttpVersion10 else "HTTP/1.1")
 
     async def close(self) -> None:

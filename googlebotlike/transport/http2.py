@@ -3,8 +3,8 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Awaitable, Callable
+from functools import cached_property, partial
 from weakref import WeakValueDictionary
 
 from aiohappyeyeballs import AddrInfoType, start_connection
@@ -16,7 +16,13 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from googlebotlike.crawl.session import Session
 from googlebotlike.http.dns import origin_and_host
-from googlebotlike.transport.connecting import bad_certificate, bind_address, family_of, tls_context
+from googlebotlike.transport.connecting import (
+    IdleConnections,
+    bad_certificate,
+    bind_address,
+    family_of,
+    tls_context,
+)
 from googlebotlike.transport.download import Download
 from googlebotlike.transport.http2_connection import Connection, Unfit, Unprocessed
 from googlebotlike.urls import hostname_of
@@ -32,8 +38,15 @@ class Fallback(Struct):
 
 
 class Http2:
-    def __init__(self, session: Session, new_download: Callable[[Request], Download]) -> None:
+    def __init__(
+        self,
+        session: Session,
+        new_download: Callable[[Request], Download],
+        wait_for_another_turn: Callable[[Request], Awaitable[None]],
+        idle: IdleConnections,
+    ) -> None:
         self._session, self._new_download = session, new_download
+        self._wait_for_another_turn, self._idle = wait_for_another_turn, idle
         self._current: dict[str, Connection] = {}
         self._open: set[Connection] = set()  # also those that are only finishing their streams
         self._connecting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -57,8 +70,11 @@ class Http2:
         """None means that the request is to go by HTTP/1.1 now."""
         timeout, sent = request.meta.get("download_timeout") or None, False
         try:
-            async with asyncio.timeout(timeout):
-                for _ in range(MAX_CONNECTIONS):
+            for _ in range(MAX_CONNECTIONS):
+                if sent:
+                    await self._wait_for_another_turn(request)
+                    sent = False
+                async with asyncio.timeout(timeout):
                     download = self._new_download(request)
                     connection = await self._connection_for(request)
                     if connection is None or connection.is_full:
@@ -74,9 +90,7 @@ class Http2:
         except Unfit as fault:
             await self._fall_back(origin_and_host(request)[0], str(fault))
         if sent:
-            # The server has seen this request, so the next try waits its turn. Nobody is blamed.
-            self._session.gate.leave(request, None)
-            await self._session.gate.enter(request, patient=True)
+            await self._wait_for_another_turn(request)
         return None
 
     async def _connection_for(self, request: Request) -> Connection | None:
@@ -116,7 +130,10 @@ class Http2:
             raise DownloadConnectionRefusedError(f"Cannot connect to {hostname}: {error}") from error
         try:
             transport, connection = await asyncio.get_running_loop().create_connection(
-                Connection, sock=plain, ssl=self._tls, server_hostname=hostname.rstrip(".")
+                partial(Connection, self._idle),
+                sock=plain,
+                ssl=self._tls,
+                server_hostname=hostname.rstrip("."),
             )
         except ssl.SSLCertVerificationError as error:
             raise bad_certificate(error) from None

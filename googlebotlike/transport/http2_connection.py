@@ -16,6 +16,7 @@ from scrapy import Request
 from scrapy.exceptions import DownloadCancelledError
 from scrapy.utils.httpobj import urlparse_cached
 
+from googlebotlike.transport.connecting import IdleConnections
 from googlebotlike.transport.download import Download
 
 IDLE_SECONDS = 15.0
@@ -54,7 +55,8 @@ class _Stream:
 
 
 class Connection(asyncio.Protocol):
-    def __init__(self) -> None:
+    def __init__(self, idle_connections: IdleConnections) -> None:
+        self._idle_connections = idle_connections
         self._machine = _Machine(H2Configuration(client_side=True))
         self._machine.local_settings = Settings(client=True, initial_values=_SETTINGS)
         self._streams: dict[int, _Stream] = {}
@@ -94,6 +96,7 @@ class Connection(asyncio.Protocol):
 
     def close(self, why: str = "its connection was closed") -> None:
         self.is_usable = False
+        self._idle_connections.discard(self)
         for number in list(self._streams):
             self._end(number, Unfit(why))
         if self._idle:
@@ -182,10 +185,12 @@ class Connection(asyncio.Protocol):
             if self._idle:
                 self._idle.cancel()
                 self._idle = None
+                self._idle_connections.discard(self)
         elif not self.is_usable:
             self.close()
         elif not self._idle:
             self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.close)
+            self._idle_connections.add(self)
 
 
 def _head_of(request: Request) -> list[tuple[bytes, bytes]]:
