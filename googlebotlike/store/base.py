@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from googlebotlike.store.records import Entry, Lane
+import msgspec
+
+from googlebotlike.store.records import Entry, Lane, Page
 
 FORMAT_VERSION = 1
 
@@ -21,7 +23,7 @@ class LeaseLost(Exception):
 class Batch:
     """Writes that land together or not at all, in the order of these fields.
 
-    Offers, moves and puts wake their host, unless the committing worker holds it.
+    Offers, moves, puts and patches wake their host, unless the committing worker holds it.
     """
 
     # Give up these leases. Each host wakes at the given time (None: never), or sooner if woken.
@@ -34,6 +36,8 @@ class Batch:
     moves: dict[Ref, tuple[Lane, float]] = field(default_factory=dict)
     # Insert or replace pages. One that exists keeps its weight.
     puts: dict[Ref, Entry] = field(default_factory=dict)
+    # Replace some fields of the Page, for pages that exist. None stands for a field's default.
+    patches: dict[Ref, dict[str, Any]] = field(default_factory=dict)
     removals: list[Ref] = field(default_factory=list)
     # Set records by space and key; None deletes.
     records: dict[tuple[str, str], bytes | None] = field(default_factory=dict)
@@ -42,6 +46,17 @@ class Batch:
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
+
+    @property
+    def woken_hosts(self) -> set[str]:
+        return {host for host, _ in (*self.offers, *self.moves, *self.puts, *self.patches)}
+
+
+def encode_patch(fields: Mapping[str, Any]) -> dict[str, bytes]:
+    """Each field's value as JSON. A name or value that Page does not allow raises, since it could not be read back."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    page = msgspec.convert(msgspec.to_builtins({"url": "", **given}), Page)
+    return {name: msgspec.json.encode(getattr(page, name)) for name in fields}
 
 
 class Want(NamedTuple):

@@ -185,6 +185,17 @@ local revisions = {
     if lane then return edit[2], edit[3], weight, body end
   end,
   put = function(edit, _, _, weight) return edit[2], edit[3], weight or edit[4], edit[5] end,
+  -- cjson would spoil long numbers. So each field is added at the end, where it overrules the one before,
+  -- and after a carriage return, by which the next patch of that field finds it.
+  patch = function(edit, lane, rank, weight, body)
+    if not lane then return end
+    body = body:sub(1, -2)
+    for field, value in pairs(edit[2]) do
+      local label = '\r,"' .. field .. '":'
+      body = body:gsub(label .. '[^\r]*', '') .. label .. value
+    end
+    return lane, rank, weight, body .. '}'
+  end,
   remove = function() return false end,
   weigh = function(edit, lane, rank, weight, body)
     if lane then return lane, lane == DISCOVERY and rank + (weight - edit[2]) or rank, edit[2], body end

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from googlebotlike.errors import StoreError
-from googlebotlike.store.base import Batch, Change, LeaseLost, Ref, Store, Survey, Want
+from googlebotlike.store.base import Batch, Change, LeaseLost, Ref, Store, Survey, Want, encode_patch
 from googlebotlike.store.records import Entry, Lane
 from googlebotlike.store.redis_connection import make_connection
 from googlebotlike.store.redis_heartbeat import Heartbeat
@@ -97,12 +97,13 @@ class RedisStore(Store):
 
     def commit(self, crawler: str, worker: str | None, batch: Batch) -> None:
         releases = [(host, False if wake is None else wake) for host, wake in batch.releases.items()]
-        woken = {host for host, _ in (*batch.offers, *batch.moves, *batch.puts)}
+        woken = batch.woken_hosts
         edits = [
             *by_host("credit", ((ref, [credit]) for ref, credit in batch.credits.items())),
             *by_host("offer", ((ref, entry_fields(entry)) for ref, entry in batch.offers.items())),
             *by_host("move", ((ref, [lane.value, rank]) for ref, (lane, rank) in batch.moves.items())),
             *by_host("put", ((ref, entry_fields(entry)) for ref, entry in batch.puts.items())),
+            *by_host("patch", ((ref, [encode_patch(fields)]) for ref, fields in batch.patches.items())),
             *by_host("remove", ((ref, []) for ref in batch.removals)),
         ]
         records = _records(batch.records.items())

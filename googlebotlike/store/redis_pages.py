@@ -12,7 +12,8 @@ from googlebotlike.store.records import Entry, Lane, Page
 _HEAD = struct.Struct(">Bdd")
 _PAGE = msgspec.json.Decoder(Page)
 _LANES = list(Lane)
-# JSON has no raw control characters, so each can stand for a phrase. This list is part of the format.
+# JSON has no raw control characters, so each can stand for a phrase. This list is part of the format,
+# and cannot grow: the next code is the carriage return, which marks a patch in redis.lua.
 _HOST = b"\x01"
 _PHRASES = [
     (phrase, bytes([code]))

@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 
-from googlebotlike.store.base import Batch, Change, LeaseLost, Ref, Store, Survey, Want
+from googlebotlike.store.base import Batch, Change, LeaseLost, Ref, Store, Survey, Want, encode_patch
 from googlebotlike.store.records import Entry, Lane, Page
 from googlebotlike.store.sqlite_file import Database
 
 T = TypeVar("T")
 _PAGE = msgspec.json.Decoder(Page)
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _LANES = list(Lane)
 _ENTRIES = msgspec.json.Decoder(list[Entry])
 _HEADS = msgspec.json.Decoder(list[tuple[int, list[Entry]]])
@@ -156,7 +157,7 @@ class SqliteStore(Store):
 
     def _write_pages(self, crawler: str, worker: str | None, batch: Batch) -> None:
         write = self._db.run_rows
-        woken = {host for host, _ in (*batch.offers, *batch.moves, *batch.puts)}
+        woken = batch.woken_hosts
         named = woken | {host for host, _ in (*batch.credits, *batch.removals)}
         ids = self._host_ids(crawler, named)
         if new := woken - ids.keys():
@@ -188,10 +189,20 @@ class SqliteStore(Store):
                SET lane = excluded.lane, rank = excluded.rank, page = excluded.page""",
             rows(batch.puts),
         )
+        self._patch({(ids[host], key): fields for (host, key), fields in batch.patches.items()})
         write(
             "DELETE FROM pages WHERE (host, key) IN (SELECT * FROM ({rows}))",
             [(ids.get(host), key) for host, key in batch.removals],
         )
+
+    def _patch(self, patches: Mapping[tuple[int, int], Mapping[str, Any]]) -> None:
+        """Not by json_patch, which would merge into a field that is an object and not replace it."""
+        sql = "SELECT host, key, page FROM ({rows}) CROSS JOIN pages WHERE host = column1 AND key = column2"
+        rows = []
+        for host, key, page in self._db.run_rows(sql, list(patches)):
+            patch = {name: msgspec.Raw(value) for name, value in encode_patch(patches[host, key]).items()}
+            rows.append((host, key, msgspec.json.encode(_FIELDS.decode(page) | patch)))
+        self._db.run_rows(f"UPDATE pages SET page = column3 {_MATCHING}", rows)
 
     def weigh(self, crawler: str, weights: Mapping[Ref, float]) -> None:
         with self._db.transaction():

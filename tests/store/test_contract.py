@@ -108,6 +108,27 @@ def test_a_batch_applies_in_the_order_of_its_fields(store):
     assert queued(store, "a") == [2, 1, 6]
 
 
+def test_a_patch_changes_only_its_fields_and_wakes_the_holder(store):
+    holder, other = store.join("c", "")[0], store.join("c", "")[0]
+    result = {"state": "indexed", "digest": 2**63 - 1, "due": 1.8e9 + 1 / 3, "referrer": "https://a/0"}
+    store.commit("c", holder, Batch(offers=by_ref(entry("a", 1))))
+    store.lease("c", holder, ["a"])
+    store.commit("c", holder, Batch(puts=by_ref(entry("a", 1, Lane.REFRESH, 5.0, reason="old", **result))))
+    edit = {"links_digest": 2**63 - 2, "lastmod": 0.1 + 0.2, "target": '%1 "}\r\x01é', "in_sitemap": True}
+    for fields in (edit | {"links_digest": 1, "reason": "new"}, edit | {"reason": None}):
+        store.commit("c", other, Batch(patches={("a", 1): fields, ("a", 2): fields}))
+    assert list(store.entries("c")) == [entry("a", 1, Lane.REFRESH, 5.0, **result, **edit)]
+    assert store.survey("c", holder, "", 0).due == ["a"]
+
+
+def test_a_patch_follows_a_put_and_one_that_would_spoil_the_page_writes_nothing(store):
+    store.commit("c", None, Batch(puts=by_ref(entry("a", 1, depth=1)), patches={("a", 1): {"depth": 2}}))
+    for fields in ({"depth": "deep"}, {"unknown": 1}):
+        with pytest.raises((AttributeError, ValueError)):
+            store.commit("c", None, Batch(patches={("a", 1): fields}, changes=[b"x"]))
+    assert (list(store.entries("c")), store.change_range("c")) == ([entry("a", 1, depth=2)], (0, 0))
+
+
 def test_a_host_has_one_holder_and_wakes_for_others(store):
     (one, before_one), (two, before_two) = store.join("c", "x"), store.join("c", "y")
     assert (before_one, before_two) == (0, 1)
@@ -192,6 +213,10 @@ def random_batch(chance):
         entries(),
         {ref: (chance.choice([*Lane]), number()) for ref in some(REFS)},
         entries(),
+        {
+            ref: dict(some([("depth", 2), ("due", number()), ("referrer", None), ("via", ["}\r"])]))
+            for ref in some(REFS)
+        },
         some(REFS),
         {(chance.choice(SPACES), key): chance.choice([None, b"", chance.randbytes(3)]) for key in some(KEYS)},
         some([b"x", b"", b"\xff"]),
