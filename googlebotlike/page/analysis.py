@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
 from googlebotlike.page import markers
+from googlebotlike.page.audit import pack_audit, read_markup
 from googlebotlike.page.content import Content, main_content, one_line
 from googlebotlike.page.directives import (
     Rule,
@@ -90,7 +91,9 @@ def _read_in_pieces(
     document = Document(next(pieces)[0] if pieces else source, xhtml=xhtml)
     bases = [node.attrs.sget("href") for node in document.elements["base"] if "href" in node.attrs]
     resolver = Resolver(own, (bases and absolute(bases[0], own.url)) or own.url, encoding)
+    markup = read_markup(document, own, resolver.base)
     lines = _read_html(page, rules, document, resolver, options)
+    page.audit = pack_audit(markup, page.title, page.canonical, page.links)
     if not pieces:
         return lines
     del document

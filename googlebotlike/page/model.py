@@ -66,6 +66,7 @@ class Analysis(Struct, array_like=True):
     shell: bool = False  # next to no content, and scripts that would supply it
     evidence: str = ""  # what change detection needs beside the text: see `evidence.blocks_of`
     text_digest: int = 0  # of the title and text alone: copies of a page at other URLs link elsewhere
+    audit: bytes = b""  # for the report: see `audit.Audit`; empty unless the document is HTML
 
 
 class PageTooComplex(ValueError):
