@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -86,6 +87,14 @@ class Store(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Within it, all reads see one moment, and nothing may be written. Other writers may have to wait."""
+
+    @abstractmethod
+    def spaces(self) -> list[str]:
+        """The sorted names of the spaces that have records."""
+
+    @abstractmethod
     def get(self, space: str, keys: Sequence[str]) -> dict[str, bytes]:
         """Those of the records that exist."""
 
@@ -156,6 +165,10 @@ class Store(ABC):
     @abstractmethod
     def change_range(self, crawler: str) -> tuple[int, int]:
         """The last sequence number that has expired and the last that was given out; 0 for none."""
+
+    @abstractmethod
+    def start_changes(self, crawler: str, after: int) -> None:
+        """Add a crawler whose changes up to a number count as expired. One that exists is left as it is."""
 
     @abstractmethod
     def expire_changes(self, crawler: str, before: float) -> None:

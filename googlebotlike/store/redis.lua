@@ -11,6 +11,8 @@ local HEAD = '>Bdd' -- a page's lane, rank and weight; the page itself follows
 local STEP = 500
 local RECEIPT_LIFE = 7 * 86400
 local IDENTITY, CRAWLERS, SPACES, RECEIPT = 'gbl:store', 'gbl:crawlers', 'gbl:spaces', 'gbl:receipt:' .. client
+-- No key has a time to live, since a Redis that is short of memory may evict those.
+local CLIENTS, SNAPSHOT = 'gbl:clients', 'gbl:snapshot'
 
 local function of(owner, part) return 'gbl:' .. part .. ':' .. owner end
 local function at(host, owner, part) return 'gbl:{' .. host .. '}:' .. part .. ':' .. owner end
@@ -26,14 +28,44 @@ local plain, once = {}, {}
 
 function plain.open(version, fresh_id)
   if fresh_id and call('EXISTS', IDENTITY) == 0 then call('HSET', IDENTITY, 'format', version, 'id', fresh_id) end
+  for _, gone in ipairs(fresh_id and call('ZRANGEBYSCORE', CLIENTS, '-inf', now - RECEIPT_LIFE) or {}) do
+    call('DEL', 'gbl:receipt:' .. gone)
+    call('ZREM', CLIENTS, gone)
+  end
   return call('HMGET', IDENTITY, 'format', 'id')
 end
 
-function plain.close() return call('DEL', RECEIPT) end
+function plain.close() return call('DEL', RECEIPT) + call('ZREM', CLIENTS, client) end
 function plain.now() return now end
 function plain.crawlers() return call('HKEYS', CRAWLERS) end
 
+-- A snapshot has one reader, each of whose calls renews it. Writers are told to wait, unless it has lapsed.
+
+function plain.hold_writers(life) return call('HSET', SNAPSHOT, 'reader', client, 'life', life, 'until', now + life) end
+
+function once.release_writers()
+  return call('HGET', SNAPSHOT, 'reader') == client and call('DEL', SNAPSHOT) == 1
+end
+
+local function must_wait()
+  local reader, life, deadline = unpack(call('HMGET', SNAPSHOT, 'reader', 'life', 'until'))
+  if reader == client then
+    call('HSET', SNAPSHOT, 'until', now + life)
+  elseif reader and (once[name] or name == 'hold_writers') then
+    if now < tonumber(deadline) then return true end
+    call('DEL', SNAPSHOT)
+  end
+end
+
 -- Records. A space has a hash for each shard, and a set that lists them.
+
+function plain.spaces()
+  local used = {}
+  for _, space in ipairs(call('SMEMBERS', SPACES)) do
+    if call('EXISTS', of(space, 'shards')) == 1 then used[#used + 1] = space end
+  end
+  return used
+end
 
 function plain.get(space, places)
   return { now, map(places, function(place) return call('HGET', at(place[1], space, 'records'), place[2]) end) }
@@ -123,7 +155,7 @@ end
 
 function plain.survey(crawler, worker, status, horizon, life)
   if not plain.beat(crawler, worker, life) then return false end
-  call('EXPIRE', RECEIPT, RECEIPT_LIFE)
+  call('ZADD', CLIENTS, now, client)
   call('HSET', of(crawler, 'workers'), worker, status)
   end_the_silent(crawler, life)
   local wakes, later = of(crawler, 'wakes'), string.format('(%.17g', horizon)
@@ -274,8 +306,10 @@ function plain.change_range(crawler)
   return { last - call('XLEN', of(crawler, 'changes')), last }
 end
 
+function once.start_changes(crawler, after) return call('HSETNX', CRAWLERS, crawler, after) end
+
 -- Returns whether there may be more to drop.
-function plain.expire_changes(crawler, before)
+function once.expire_changes(crawler, before)
   for _ = 1, STEP do
     local oldest = call('XRANGE', of(crawler, 'changes'), '-', '+', 'COUNT', 1)[1]
     if not oldest or tonumber(oldest[2][2]) >= before then return false end
@@ -291,10 +325,11 @@ local receipt = call('HMGET', RECEIPT, 'number', 'reply')
 local applied = tonumber(receipt[1] or 0)
 if applied < confirmed then return redis.error_reply('BEHIND its client') end
 if applied >= number then return { applied, receipt[2] } end
+if must_wait() then return redis.error_reply('BUSY with a copy of the store') end
 local reply = cmsgpack.pack((plain[name] or once[name])(unpack(given)))
 if once[name] then
   applied = number
   call('HSET', RECEIPT, 'number', number, 'reply', reply)
-  call('EXPIRE', RECEIPT, RECEIPT_LIFE)
+  call('ZADD', CLIENTS, now, client)
 end
 return { applied, reply }

@@ -4,7 +4,7 @@ import secrets
 import struct
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -18,6 +18,7 @@ from googlebotlike.store.redis_link import Link
 from googlebotlike.store.redis_pages import by_host, entry_fields, pack_key, place_of, unpack_entry
 
 WORKER_LIFE = 15.0  # seconds without a heartbeat, before a worker is taken for dead
+SNAPSHOT_LIFE = 30.0  # seconds for which writers wait on a reader of a snapshot that has gone silent
 _EVICTION_CHECK_INTERVAL = 2.0
 _FRESH_READ = 0.25  # an update whose `now` is older than this is worked out again
 
@@ -43,6 +44,20 @@ class RedisStore(Store):
             self._end_own_workers()
             self._call("close")
         self._link.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Redis keeps no old versions, so writers wait."""
+        self._call("hold_writers", SNAPSHOT_LIFE)
+        try:
+            yield
+        finally:
+            undisturbed = self._call("release_writers")
+        if not undisturbed:
+            raise StoreError(f"The store in {self._link.name} was written to while it was read. Try again.")
+
+    def spaces(self) -> list[str]:
+        return sorted(_texts(self._call("spaces")))
 
     def get(self, space: str, keys: Sequence[str]) -> dict[str, bytes]:
         return _present(keys, self._call("get", space, [*map(place_of, keys)])[1]) if keys else {}
@@ -142,6 +157,9 @@ class RedisStore(Store):
     def change_range(self, crawler: str) -> tuple[int, int]:
         expired, last = self._call("change_range", crawler)
         return expired, last
+
+    def start_changes(self, crawler: str, after: int) -> None:
+        self._call("start_changes", crawler, str(after))
 
     def expire_changes(self, crawler: str, before: float) -> None:
         while self._call("expire_changes", crawler, before):

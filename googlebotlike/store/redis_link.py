@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 import secrets
 import time
 from collections.abc import Callable
@@ -15,10 +16,15 @@ from googlebotlike.errors import StoreError
 from googlebotlike.store.base import FORMAT_VERSION
 from googlebotlike.store.redis_connection import describe
 
-logger = logging.getLogger("googlebotlike")
+logger = logging.getLogger(__name__)
 
 _SCRIPT = files(__package__).joinpath("redis.lua").read_bytes()
 _SCRIPT_ID = hashlib.sha1(_SCRIPT, usedforsecurity=False).hexdigest()
+# Another client's long script or copy, a failover under way, too few replicas, or a disk that Redis cannot
+# write. The library takes the code off some messages, and Redis 6 puts a script's name before them.
+_PASSING = re.compile(
+    r"\b(?:BUSY|LOADING|MASTERDOWN|MISCONF|NOREPLICAS|READONLY|TRYAGAIN|UNBLOCKED)\b|read only replica|MASTER is down"
+)
 _PAUSE = 0.25
 _SLOW_REPLY = 3.0  # after this Redis counts as away
 _LOST_REPLY = 30.0  # and after this the connection as broken
@@ -114,6 +120,7 @@ class Link:
 
     def _exchange(self, command: tuple[Any, ...]) -> Any:
         connection, asked_at = self._connection, time.monotonic()
+        connection.connect()  # sending would connect too, but without asking Sentinel where to
         whole = b"".join(connection.pack_command(*command))
         connection.send_packed_command([whole[at : at + _CHUNK] for at in range(0, len(whole), _CHUNK)])
         # Counted in steps, so that a pause of this process is not taken for one of Redis.
@@ -142,5 +149,4 @@ class Link:
 
 
 def _is_passing(error: exceptions.ResponseError) -> bool:
-    """Another client's long script, or a failover under way."""
-    return str(error).startswith("BUSY ") or "read only replica" in str(error)
+    return isinstance(error, exceptions.TryAgainError) or bool(_PASSING.search(str(error)))

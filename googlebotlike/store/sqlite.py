@@ -4,6 +4,7 @@ import secrets
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from googlebotlike.store.base import Batch, Change, LeaseLost, Ref, Store, Survey, Want, encode_patch
 from googlebotlike.store.records import Entry, Lane, Page
 from googlebotlike.store.sqlite_file import Database
+from googlebotlike.store.sqlite_lanes import add_lanes, keys_at
 
 T = TypeVar("T")
 _PAGE = msgspec.json.Decoder(Page)
@@ -24,6 +26,7 @@ _HEADS = msgspec.json.Decoder(list[tuple[int, list[Entry]]])
 # A row as an Entry in JSON. With "!", a float is printed without loss.
 _ENTRY = "printf('[%s,%d,%d,%!.20e,%!.20e,%s]', json_quote(name), key, lane, rank, weight, page)"
 _MATCHING = "FROM ({rows}) AS given WHERE host = column1 AND key = column2"
+_DEEP = 100  # from this offset on, a queue is entered at its bookmark
 _STEP = 500  # rows read at a time, so that no long read holds back the write-ahead log
 
 
@@ -34,9 +37,10 @@ class SqliteStore(Store):
     interpreter lock, which the event loop keeps busy.
     """
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, *, may_be_read_only: bool = False) -> None:
         self._folder = folder
-        self._db = Database(folder)
+        self._db = Database(folder, may_be_read_only=may_be_read_only)
+        add_lanes(self._db)
         self._locks: dict[str, BaseFileLock] = {}
 
     def now(self) -> float:
@@ -46,6 +50,14 @@ class SqliteStore(Store):
         for lock in self._locks.values():
             lock.release()
         self._db.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        with self._db.transaction(writes=False):
+            yield
+
+    def spaces(self) -> list[str]:
+        return [space for (space,) in self._db.run("SELECT DISTINCT space FROM records ORDER BY space")]
 
     def get(self, space: str, keys: Sequence[str]) -> dict[str, bytes]:
         if len(keys) == 1:
@@ -76,6 +88,7 @@ class SqliteStore(Store):
         run = self._db.run
         with self._db.transaction():
             run("DELETE FROM pages WHERE host IN (SELECT id FROM hosts WHERE crawler = ?)", crawler)
+            run("DELETE FROM lanes WHERE host IN (SELECT id FROM hosts WHERE crawler = ?)", crawler)
             run("DELETE FROM hosts WHERE crawler = ?", crawler)
             run("DELETE FROM changes WHERE crawler = ?", crawler)
             run("DELETE FROM records WHERE space >= ? AND space < ?", f"{crawler}/", f"{crawler}0")
@@ -216,28 +229,39 @@ class SqliteStore(Store):
         return [name for (name,) in self._db.run("SELECT name FROM hosts WHERE crawler = ?", crawler)]
 
     def peek(self, crawler: str, wants: Sequence[Want]) -> list[list[Entry]]:
+        # The partial index needs `lane > 0`. Without a bound on rank, SQLite 3.40 scans the host by that term.
         sql = f"""WITH given AS ({{rows}})
                   SELECT group_concat('[' || column1 || ',[' || coalesce((
                       SELECT group_concat({_ENTRY}) FROM (
                           SELECT * FROM pages INDEXED BY pages_by_rank
-                          WHERE host = id AND lane = column3 AND lane > 0 ORDER BY rank LIMIT ? OFFSET ?)
+                          WHERE host = id AND lane = column3 AND lane > 0 AND rank >= -9e999
+                          ORDER BY rank LIMIT ? OFFSET ?)
                       ), '') || ']]')
                   FROM given CROSS JOIN hosts WHERE crawler = ? AND name = column2"""
         alike = defaultdict(list)
-        for number, want in enumerate(wants):
-            alike[want.limit, want.offset].append((number, want.host, want.lane.value))
         heads: list[list[Entry]] = [[] for _ in wants]
+        for number, want in enumerate(wants):
+            if want.offset >= _DEEP and not self._db.read_only:
+                heads[number] = self._peek_deep(crawler, want)
+            else:
+                alike[want.limit, want.offset].append((number, want.host, want.lane.value))
         for window, rows in alike.items():
             for number, entries in self._decode(_HEADS, self._db.run_rows(sql, rows, *window, crawler)):
                 heads[number] = sorted(entries, key=attrgetter("rank"))
         return heads
 
+    def _peek_deep(self, crawler: str, want: Want) -> list[Entry]:
+        with self._db.transaction():
+            keys = keys_at(self._db, crawler, want.host, want.lane.value, want.offset, want.limit)
+            found = self.find(crawler, [(want.host, key) for key in keys])
+        return [found[want.host, key] for key in keys]
+
     def count(self, crawler: str, hosts: Sequence[str], lane: Lane) -> list[int]:
         sql = """WITH given AS ({rows})
-                 SELECT json_group_object(name, (SELECT count(*) FROM pages WHERE host = id AND lane = ? AND lane > 0))
+                 SELECT json_group_object(name, (SELECT size FROM lanes WHERE host = id AND lane = ?))
                  FROM hosts WHERE crawler = ? AND name IN given"""
         counts = self._mapping(sql, hosts, lane.value, crawler)
-        return [counts.get(host, 0) for host in hosts]
+        return [counts.get(host) or 0 for host in hosts]
 
     def find(self, crawler: str, refs: Sequence[Ref]) -> dict[Ref, Entry]:
         sql = f"""SELECT group_concat({_ENTRY}) FROM ({{rows}}) CROSS JOIN hosts CROSS JOIN pages
@@ -265,6 +289,9 @@ class SqliteStore(Store):
                  FROM crawlers WHERE name = ?"""
         expired, last = (self._db.run(sql, crawler) or [(0, 0)])[0]
         return expired, last
+
+    def start_changes(self, crawler: str, after: int) -> None:
+        self._db.run("INSERT OR IGNORE INTO crawlers VALUES (?, ?)", crawler, after)
 
     def expire_changes(self, crawler: str, before: float) -> None:
         self._db.run(

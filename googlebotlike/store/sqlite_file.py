@@ -1,9 +1,10 @@
 """The SQLite file: its folder, its schema and its faults."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from googlebotlike.errors import StoreError
 from googlebotlike.store.base import FORMAT_VERSION
 
 FILE_NAME = "store.sqlite3"
+OLDEST_SQLITE = (3, 35)
 _APPLICATION_ID = 0x67626C6B
 _ROWS_PER_STATEMENT = 512
 _SCHEMA = f"""
@@ -41,14 +43,25 @@ COMMIT;
 class Database:
     """A connection to the store in a folder, or with no folder to one in memory."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, *, may_be_read_only: bool = False) -> None:
         self._name = f"The store at {folder}"
+        self.read_only = False
+        self._unlocked: tuple[Path, int] | None = None  # a file that is read without locks, and its mtime
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise StoreError(
+                f"The store needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
+                f"{sqlite3.sqlite_version}. Use a Python with a newer SQLite, or a redis:// store."
+            )
         try:
             if folder is None:
                 self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
                 self._connection.executescript(_SCHEMA)
+                return
+            if may_be_read_only and not (_is_writable(folder) and _is_writable(folder / FILE_NAME)):
+                self._open_to_read(folder / FILE_NAME)
             else:
                 self._open(folder)
+            self._check_and_tune(folder / FILE_NAME)
         except (sqlite3.Error, OSError) as error:
             raise self.fault(error) from None
 
@@ -57,7 +70,8 @@ class Database:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A folder that holds the user's own files is not ours to hide or to lock up.
         if not any(folder.iterdir()):
-            folder.chmod(0o700)
+            with suppress(PermissionError):  # another user's, such as a container's volume
+                folder.chmod(0o700)
             (folder / ".gitignore").write_text("*\n")
         with FileLock(folder / "setup.lock"):
             if not path.exists():
@@ -67,6 +81,25 @@ class Database:
             )
             if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
                 connection.executescript(f"PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; {_SCHEMA}")
+
+    def _open_to_read(self, path: Path) -> None:
+        """Readers lock through the -shm file. It is there only while the store is open, and we cannot make it."""
+        self.read_only, options = True, "mode=ro"
+        if not Path(f"{path}-shm").exists():
+            self._unlocked = path, path.stat().st_mtime_ns
+            options += "&vfs=unix-none" if Path(f"{path}-wal").exists() else "&immutable=1"
+        self._connection = sqlite3.connect(
+            f"{path.absolute().as_uri()}?{options}",
+            120,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
+        )
+        if self._unlocked:
+            self._connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # which needs no -shm file
+
+    def _check_and_tune(self, path: Path) -> None:
+        connection = self._connection
         if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise StoreError(f"{path} is not a googlebotlike store.")
         version = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -84,6 +117,8 @@ class Database:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or isinstance(error, ValueError):
             return StoreError(f"{self._name} is damaged ({error}). Restore a copy, or move it aside.")
+        if code.startswith("SQLITE_READONLY") or isinstance(error, PermissionError):
+            return StoreError(f"{self._name} is not writable for this user ({error}).")
         if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             return StoreError(f"{self._name} cannot be written ({error}). Is the disk full? Nothing is lost.")
         return StoreError(f"{self._name} cannot be used: {error}")
@@ -93,6 +128,20 @@ class Database:
             return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise self.fault(error) from None
+        finally:
+            if self._unlocked and self._unlocked[0].stat().st_mtime_ns != self._unlocked[1]:
+                raise StoreError(f"{self._name} was changed while it was read. Run the command again.")
+
+    def add_table(self, name: str, statements: Sequence[str]) -> bool:
+        """Run the statements unless the table exists. False if it does not, and the store is read-only."""
+        sql = "SELECT 1 FROM sqlite_master WHERE name = ?"
+        if self.run(sql, name):
+            return True
+        if not self.read_only:
+            with self.transaction():
+                for statement in () if self.run(sql, name) else statements:
+                    self.run(statement)
+        return not self.read_only
 
     def run_rows(self, sql: str, rows: Sequence[Sequence[Any]], *more: Any) -> list[Any]:
         """Run a statement whose {rows} stands for a VALUES list, followed by more parameters.
@@ -110,9 +159,9 @@ class Database:
         return results
 
     @contextmanager
-    def transaction(self) -> Iterator[float]:
-        """Hold the write lock. Yields the time at which it was taken."""
-        self.run("BEGIN IMMEDIATE")
+    def transaction(self, *, writes: bool = True) -> Iterator[float]:
+        """Hold the write lock, or else only one view of the store. Yields the time at which it began."""
+        self.run("BEGIN IMMEDIATE" if writes else "BEGIN")
         try:
             yield time.time()
             self.run("COMMIT")
@@ -122,3 +171,7 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)

@@ -2,13 +2,14 @@
 
 import math
 import random
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import groupby
 
 import pytest
 
-from googlebotlike.errors import StoreError
+from googlebotlike.errors import StoreError, UserError
 from googlebotlike.store.base import Batch, LeaseLost, Want
+from googlebotlike.store.copying import copy_store
 from googlebotlike.store.records import Entry, Fetch, Lane, Page
 
 
@@ -159,6 +160,35 @@ def test_a_worker_that_was_ended_writes_nothing(location, opener, store):
     assert other.survey("c", other.join("c", "")[0], "", 0).due == ["a"]
 
 
+def test_deep_positions_and_counts_stay_exact_as_a_queue_changes(store):
+    chance = random.Random(3)
+    for _ in range(60):
+        refs = [("a", key) for key in chance.sample(range(900), 160)]
+        batch = Batch(
+            credits=dict.fromkeys(refs[:20], 0.5),
+            offers=by_ref(*(entry(*ref, rank=chance.randrange(3)) for ref in refs[20:120])),
+            moves={ref: (chance.choice([*Lane][:3]), 1.0) for ref in refs[120:130]},
+            puts=by_ref(*(entry(*ref, rank=chance.random()) for ref in refs[130:140])),
+            removals=refs[140:],
+        )
+        store.commit("c", None, batch)
+        order = [e.key for e in sorted(store.entries("c"), key=lambda e: (e.rank, e.key)) if e.lane == 1]
+        offset = chance.randrange(len(order) + 50)
+        assert queued(store, "a", limit=3, offset=offset) == order[offset : offset + 3]
+        assert store.count("c", ["a"], Lane.DISCOVERY) == [len(order)]
+
+
+def test_a_snapshot_shows_no_later_write(location, opener, store):
+    store.commit("c", None, Batch(changes=[b"before"]))
+    other = opener(location)
+    with ThreadPoolExecutor(1) as thread, store.snapshot():
+        assert store.change_range("c") == (0, 1)
+        writing = thread.submit(other.commit, "c", None, Batch(changes=[b"meanwhile"]))
+        wait([writing], timeout=0.3)
+        assert store.change_range("c") == (0, 1)
+    assert store.change_range("c") == (0, 2)
+
+
 def test_the_change_log_expires_from_its_start(store):
     store.commit("c", None, Batch(changes=[b"%d" % number for number in range(1, 1201)]))
     between = store.now()
@@ -277,3 +307,23 @@ def test_both_stores_agree_on_random_operations(seed, redis, opener, tmp_path):
     histories = (history(opener(location), seed) for location in (tmp_path / "store", redis.url))
     for in_sqlite, in_redis in zip(*histories, strict=True):
         assert in_sqlite == in_redis
+
+
+def test_a_copy_through_redis_and_back_holds_the_same(redis, opener, tmp_path):
+    first, second, third = map(opener, (tmp_path / "first", redis.url, tmp_path / "third"))
+    list(history(first, 1))
+    first.commit("c", None, Batch(offers=by_ref(*(entry(*ref) for ref in REFS)), changes=[b"last"]))
+    for source, target in ((first, second), (second, third)):
+        copy_store(source, target)
+        assert [*contents(target)] == [*contents(first)] and target.spaces() == first.spaces()
+    with pytest.raises(UserError, match="not empty"):
+        copy_store(first, third)
+
+
+def test_an_unfinished_copy_is_not_taken_for_a_store(location, opener, tmp_path):
+    source = opener(tmp_path / "source")
+    source.crawlers = lambda: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        copy_store(source, opener(location))
+    with pytest.raises(StoreError, match="not finished"):
+        opener(location)

@@ -1,7 +1,10 @@
 """What only Redis can do to a store: go away, lose things, or be named wrongly."""
 
+import json
 import logging
+import signal
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -10,13 +13,15 @@ from contextlib import suppress
 
 import pytest
 import trustme
-from redis_server import RedisServer
+from redis import CredentialProvider
+from redis_server import RedisServer, sentinel_service
 from web import wait_for
 
 from googlebotlike.errors import StoreError
 from googlebotlike.store import redis as redis_store
 from googlebotlike.store import redis_link
 from googlebotlike.store.base import Batch, LeaseLost
+from googlebotlike.store.location import portable_location
 
 
 def log_of(store):
@@ -82,6 +87,66 @@ def test_a_redis_that_is_loading_is_waited_for(redis, opener, caplog):
     assert len(dict(store.scan("s"))) == 500
     restart.join()
     assert "errorstat_LOADING" in redis.client.info("errorstats") and len(warnings(caplog)) == 1
+
+
+@pytest.mark.parametrize("refusal", ["NOREPLICAS", "MASTERDOWN", "READONLY"])
+def test_a_passing_refusal_is_waited_out(refusal, redis, opener, caplog, tmp_path):
+    store, send = opener(redis.url), redis.client.execute_command
+    worker, _ = store.join("c", "")
+
+    def recover():
+        wait_for(lambda: warnings(caplog))
+        send("CONFIG", "SET", "min-replicas-to-write", 0)
+        send("REPLICAOF", "NO", "ONE")
+
+    with socket.create_server(("127.0.0.1", 0)) as mute_master:
+        if refusal == "NOREPLICAS":
+            send("CONFIG", "SET", "min-replicas-to-write", 1)
+        else:
+            send("CONFIG", "SET", "replica-serve-stale-data", "no" if refusal == "MASTERDOWN" else "yes")
+            send("REPLICAOF", *mute_master.getsockname())
+        threading.Thread(target=recover, daemon=True).start()
+        store.commit("c", worker, Batch(changes=[b"once"]))
+    assert log_of(store) == [b"once"] and f"errorstat_{refusal}" in redis.client.info("errorstats")
+
+
+def test_eviction_of_expiring_keys_costs_the_store_nothing(redis, opener, caplog):
+    store = opener(redis.url)
+    worker, _ = store.join("c", "")
+    store.survey("c", worker, "", 0)
+    assert all(redis.client.ttl(key) == -1 for key in redis.client.scan_iter())
+    used = redis.client.info("memory")["used_memory"]
+    redis.client.config_set("maxmemory", used + 2_000_000, "maxmemory-policy", "volatile-lru")
+    for number in range(100):
+        redis.client.set(f"another program's {number}", bytes(50_000), ex=600)
+    store.commit("c", worker, Batch(changes=[b"x"]))
+    assert redis.client.info("stats")["evicted_keys"] and not warnings(caplog)
+
+
+def test_the_receipts_of_clients_long_gone_are_removed(redis, opener):
+    opener(redis.url).commit("c", None, Batch(changes=[b"x"]))
+    (client,) = redis.client.zrange("gbl:clients", 0, -1)
+    redis.client.zadd("gbl:clients", {client: 0})
+    opener(redis.url)
+    assert not redis.client.keys("gbl:receipt:*")
+
+
+def test_a_snapshot_whose_reader_went_silent_lets_writers_on_and_fails(redis, opener, monkeypatch):
+    monkeypatch.setattr(redis_store, "SNAPSHOT_LIFE", 0.1)
+    with pytest.raises(StoreError, match="written to"), opener(redis.url).snapshot():
+        opener(redis.url).commit("c", None, Batch(changes=[b"x"]))
+
+
+def test_a_store_follows_its_master_through_a_sentinel_failover(tmp_path, opener):
+    with sentinel_service(tmp_path, password="hunter2") as (url, master):
+        store = opener(url)
+        worker, _ = store.join("c", "")
+        store.commit("c", worker, Batch(changes=[b"before"]))
+        master.client.set("marker", 1)
+        assert master.client.wait(1, 30_000) == 1
+        master.stop(signal.SIGKILL)
+        store.commit("c", worker, Batch(changes=[b"after"]))
+        assert log_of(opener(*portable_location(url, {}))) == [b"before", b"after"]
 
 
 def test_no_write_lands_after_one_that_was_given_up(redis, opener):
@@ -150,6 +215,11 @@ def test_a_newer_format_is_refused(redis, opener):
         opener(redis.url)
 
 
+class Vault(CredentialProvider):
+    def get_credentials(self):
+        return "default", "hunter2"
+
+
 def test_every_way_of_naming_the_server_reaches_one_store(tmp_path_factory, opener):
     folder, authority = tmp_path_factory.mktemp("r"), trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
@@ -162,13 +232,19 @@ def test_every_way_of_naming_the_server_reaches_one_store(tmp_path_factory, open
         opener(f"{redis.url}/2").commit("c", None, Batch(changes=[b"x"]))
         secret = {"REDIS_PARAMS": '{"password": "hunter2"}', "REDIS_DB": "2", "REDIS_DECODE_RESPONSES": True}
         address = {"REDIS_HOST": "127.0.0.1", "REDIS_PORT": str(redis.port)}
-        for location, settings in {
-            "redis://": secret | address,
-            "REDIS://": {"REDIS_URL": f"{redis.url}/2"},
-            f"unix://{folder}/s": secret | address,
-            f"rediss://127.0.0.1:{tls_port}?ssl_ca_certs={folder}/ca.pem": secret,
-        }.items():
-            assert log_of(opener(location, settings)) == [b"x"]
+        tls = {"ssl_ca_certs": folder / "ca.pem", "ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl": True}
+        objects = {"credential_provider": Vault(), "db": 2}
+        for location, settings in [
+            ("redis://", secret | address),
+            ("REDIS://", {"REDIS_URL": f"{redis.url}/2"}),
+            (f"unix://{folder}/s", secret | address),
+            (f"rediss://127.0.0.1:{tls_port}?ssl_ca_certs={folder}/ca.pem", secret),
+            (f"redis://127.0.0.1:{redis.port}", {"REDIS_PARAMS": objects}),
+            ("redis://", address | {"REDIS_PORT": tls_port, "REDIS_PARAMS": objects | tls}),
+            ("redis://", {"REDIS_PARAMS": objects | {"unix_socket_path": f"{folder}/s"}}),
+        ]:
+            elsewhere = json.loads(json.dumps(portable_location(location, settings)))
+            assert log_of(opener(location, settings)) == log_of(opener(*elsewhere)) == [b"x"]
         with pytest.raises(StoreError, match="certificate"):
             opener(f"rediss://127.0.0.1:{tls_port}", secret)
 
@@ -185,6 +261,9 @@ def test_every_way_of_naming_the_server_reaches_one_store(tmp_path_factory, open
         ("redis:{}", "HOST"),
         ("redis://:right@{}/99", "DB index"),
         ("redis://{}?pasword=hunter2", "pasword"),
+        ("redis+sentinel://:hunter2@{}", "SERVICE"),
+        ("redis+sentinel://:hunter2/x@{}/main", "percent-encode"),
+        ("redis+sentinel://{}/main?sentinel_password=hunter2", "cannot be reached"),
         ("reddis://:hunter2/@{}", "not a store"),
     ],
 )
