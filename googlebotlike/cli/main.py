@@ -20,6 +20,7 @@ COMMANDS = {
     "search": "search the indexed pages",
     "submit": "queue URLs at once, also into a running crawl",
     "views": "import views or clicks per URL from a CSV file",
+    "copy": "copy the whole store: a backup, or a move between SQLite and Redis",
     "simulate": "replay a trace of page changes through the recrawl policy",
     "verify": "tell whether an address, or each visitor in an access log, is really Google",
 }

@@ -41,11 +41,10 @@ class DamagedIndex(StoreError):
 
 
 def index_path(location: str, crawler: str) -> Path:
-    if "://" in location:
+    folder = Path(location).expanduser()
+    if "://" in location or not os.access(folder, os.W_OK):
+        crawler = f"{redact(location) if '://' in location else folder.resolve()} {crawler}"
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "googlebotlike")
-        crawler = f"{redact(location)} {crawler}"
-    else:
-        folder = Path(location).expanduser()
     return folder / "search" / f"{digest(f'{VERSION} {crawler}'.encode()):016x}.sqlite3"
 
 
