@@ -42,7 +42,7 @@ class DamagedIndex(StoreError):
 
 def index_path(location: str, crawler: str) -> Path:
     folder = Path(location).expanduser()
-    if "://" in location or not os.access(folder, os.W_OK):
+    if "://" in location or (folder.exists() and not os.access(folder, os.W_OK)):
         crawler = f"{redact(location) if '://' in location else folder.resolve()} {crawler}"
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "googlebotlike")
     return folder / "search" / f"{digest(f'{VERSION} {crawler}'.encode()):016x}.sqlite3"
