@@ -100,6 +100,32 @@ class _Patterns:
         return [_Patterns(self._rules[start : start + size]) for start in range(0, len(self._rules), size)]
 
 
+class _RuleList:
+    """The rules of one kind, longest first."""
+
+    MANY = 300  # with wildcards; Protego is quick with any number of plain prefixes
+    FEW = 1 / 20  # the share of them that takes as long to parse as all take to try
+
+    def __init__(self, rules: list[_Rule]) -> None:
+        self._rules, self._sieve = rules, None
+        if sum("*" in rule.pattern or "$" in rule.pattern for rule in rules) >= self.MANY:
+            from googlebotlike.inputs.robots_sieve import Sieve  # numpy is slow to import
+
+            self._sieve = Sieve([rule.pattern for rule in rules])
+
+    @cached_property
+    def _all(self) -> _Patterns:
+        return _Patterns(self._rules)
+
+    def matching(self, url: str) -> _Patterns | None:
+        """Patterns among which is every one that matches; None if none does."""
+        if self._sieve and len(positions := self._sieve.candidates(url)) <= self.FEW * len(self._rules):
+            patterns = _Patterns([self._rules[position] for position in positions]) if positions else None
+        else:
+            patterns = self._all
+        return patterns if patterns and patterns.match(url) else None
+
+
 class Rules:
     """What one robots.txt asks of one crawler.
 
@@ -113,19 +139,20 @@ class Rules:
         records = _records(lines, set(names))
         record = next((records[name] for name in names if name in records), _Record())
         longest_first = sorted(record.rules, key=lambda rule: -len(rule.pattern))
-        self._allowed = _Patterns([rule for rule in longest_first if rule.line.kind == "allow"])
-        self._refused = _Patterns([rule for rule in longest_first if rule.line.kind == "disallow"])
+        self._allowed = _RuleList([rule for rule in longest_first if rule.line.kind == "allow"])
+        self._refused = _RuleList([rule for rule in longest_first if rule.line.kind == "disallow"])
         self.crawl_delay: float | None = record.delay
         self.sitemaps: list[str] = [line.value for line in lines if line.kind == "sitemap" and line.value]
 
     def allows(self, url: str) -> bool:
-        if not self._refused.match(url):
+        if not (refused := self._refused.matching(url)):
             return True
-        return self._allowed.match(url) and _winner(url, [self._allowed, self._refused]).kind == "allow"
+        allowed = self._allowed.matching(url)
+        return allowed is not None and _winner(url, [allowed, refused]).kind == "allow"
 
     def deciding_line(self, url: str) -> str | None:
         """Such as "line 7: Disallow: /private". None if no rule matches, and so the URL is allowed."""
-        matching = [patterns for patterns in (self._allowed, self._refused) if patterns.match(url)]
+        matching = [found for rules in (self._allowed, self._refused) if (found := rules.matching(url))]
         if not matching:
             return None
         number, kind, value = _winner(url, matching)

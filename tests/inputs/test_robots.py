@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from googlebotlike.inputs import robots
 from googlebotlike.inputs.robots import ROBOTS_MAX_BYTES, Rules, agent_token, decode_robots
 
 GOOGLE_CASES = Path(__file__).parents[3] / "shared/data/robots/cases.json"
@@ -172,3 +173,38 @@ def test_any_bytes_give_json_safe_text_and_consistent_rules():
         found = Rules(text, ["gblike"])
         line = found.deciding_line(f"{SITE}/%") or ""
         assert found.allows(f"{SITE}/%") != bool(re.match(r"line \d+: Disallow", line))
+
+
+def test_sieving_many_patterns_changes_no_verdict(monkeypatch):
+    chance = random.Random(1)
+    pieces = [
+        *"ab/?=&$%*é3F",
+        "%2f",
+        "%2F",
+        "%25",
+        "%2A",
+        "%3f",
+        "%61",
+        "%C3",
+        "%A9",
+        "%24",
+        "abab",
+        "http://",
+    ]
+
+    def text(most):
+        return "".join(chance.choices(pieces, k=chance.randrange(most)))
+
+    monkeypatch.setattr(robots._RuleList, "FEW", 1)
+    for _ in range(150):
+        lines = [
+            f"{chance.choice(['Allow', 'Disallow'])}: {chance.choice(['/', '/*', '*', ''])}{text(5)}"
+            for _ in range(8)
+        ]
+        readings = []
+        for many in (1, 100):
+            monkeypatch.setattr(robots._RuleList, "MANY", many)
+            readings.append(Rules("\n".join(["User-agent: *", *lines]), ["gblike"]))
+        for url in (f"http://a.test/{text(14)}" for _ in range(20)):
+            sieved, plain = ((rules.allows(url), rules.deciding_line(url)) for rules in readings)
+            assert sieved == plain, (lines, url)
