@@ -3,6 +3,7 @@
 import random
 import string
 import time
+from functools import partial
 
 from protego import Protego
 
@@ -43,6 +44,6 @@ if __name__ == "__main__":
         (rules,), reading = timed(lambda text: Rules(text, ["gblike"]), [text])
         rules.allows(urls[0])
         ours, our_time = timed(rules.allows, urls)
-        theirs, their_time = timed(lambda url, parser=Protego.parse(text): parser.can_fetch(url, "*"), urls)
+        theirs, their_time = timed(partial(Protego.parse(text).can_fetch, user_agent="*"), urls)
         assert ours == theirs
         print(f"{name}: {our_time:.1f} ms a URL, Protego alone {their_time:.1f}; read in {reading:.0f} ms")

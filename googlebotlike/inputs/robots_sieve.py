@@ -27,7 +27,7 @@ class Sieve:
         text = np.frombuffer(_spelled(f"/{parts.path}?{parts.query}"), np.uint8).astype(np.uint32)
         by_length = [text]
         for length in range(1, GRAM):
-            by_length.append(by_length[-1][:-1] << 8 | text[length:])
+            by_length.append(by_length[-1][:-1] * np.uint32(256) + text[length:])
         found = np.sort(np.concatenate(by_length))
         places = np.searchsorted(self._grams, found).clip(max=len(self._grams) - 1)
         present = np.zeros(len(self._grams), bool)

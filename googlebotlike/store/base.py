@@ -10,9 +10,10 @@ import msgspec
 
 from googlebotlike.store.records import Entry, Lane, Page
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks only what is added as it is used, so it needs no migration
 
 Ref = tuple[str, int]  # a page's host and key
+RecordName = tuple[str, str]  # a space and a key
 Change = Callable[[Mapping[str, bytes], float], Mapping[str, bytes | None]]
 
 
@@ -42,7 +43,7 @@ class Batch:
     removals: list[Ref] = field(default_factory=list)
     # Set records by space and key; None deletes.
     records: dict[tuple[str, str], bytes | None] = field(default_factory=dict)
-    # Append to the change log.
+    # Append to the change log. An item that equals one of the crawler's records above takes no room of its own.
     changes: list[bytes] = field(default_factory=list)
 
     def __bool__(self) -> bool:
@@ -51,6 +52,16 @@ class Batch:
     @property
     def woken_hosts(self) -> set[str]:
         return {host for host, _ in (*self.offers, *self.moves, *self.puts, *self.patches)}
+
+    def changes_with_records(self, crawler: str) -> list[tuple[bytes, RecordName | None]]:
+        """Each change, and the record that holds the same bytes. No record stands for two changes."""
+        own = f"{crawler}/"
+        names = {
+            value: name
+            for name, value in self.records.items()
+            if value and name[0].startswith(own) and "\n" not in name[0]
+        }
+        return [(item, names.pop(item, None)) for item in self.changes]
 
 
 def encode_patch(fields: Mapping[str, Any]) -> dict[str, bytes]:
@@ -158,9 +169,15 @@ class Store(ABC):
     def entries(self, crawler: str) -> Iterator[Entry]:
         """Every page, host by host, in flat memory. Writes may go on meanwhile."""
 
-    @abstractmethod
     def changes(self, crawler: str, since: int) -> Iterator[tuple[int, bytes]]:
         """The change log after a sequence number, in order. Numbers start at 1 and have no gaps."""
+        return ((seq, item) for seq, item, _ in self.changes_with_records(crawler, since))
+
+    @abstractmethod
+    def changes_with_records(
+        self, crawler: str, since: int
+    ) -> Iterator[tuple[int, bytes, RecordName | None]]:
+        """The same, with the record in which an item is stored, until that is written again."""
 
     @abstractmethod
     def change_range(self, crawler: str) -> tuple[int, int]:

@@ -48,8 +48,10 @@ def _copy_crawler(source: Store, target: Store, crawler: str, copied: Copied) ->
     for entries in _steps(source.entries(crawler), lambda entry: len(entry.page.request or "")):
         target.commit(crawler, None, Batch(offers={(entry.host, entry.key): entry for entry in entries}))
         copied.urls += len(entries)
-    for changes in _steps((item for _, item in source.changes(crawler, expired)), len):
-        target.commit(crawler, None, Batch(changes=changes))
+    for changes in _steps(source.changes_with_records(crawler, expired), lambda change: len(change[1])):
+        batch = Batch(changes=[item for _, item, _ in changes])
+        batch.records = {record: item for _, item, record in changes if record}  # so that they stay shared
+        target.commit(crawler, None, batch)
         copied.changes += len(changes)
 
 

@@ -11,6 +11,7 @@ local HEAD = '>Bdd' -- a page's lane, rank and weight; the page itself follows
 local STEP = 500
 local RECEIPT_LIFE = 7 * 86400
 local IDENTITY, CRAWLERS, SPACES, RECEIPT = 'gbl:store', 'gbl:crawlers', 'gbl:spaces', 'gbl:receipt:' .. client
+local LOGGED = 'gbl:logged' -- a space: the crawler whose change log names some of its records
 -- No key has a time to live, since a Redis that is short of memory may evict those.
 local CLIENTS, SNAPSHOT = 'gbl:clients', 'gbl:snapshot'
 
@@ -27,7 +28,10 @@ end
 local plain, once = {}, {}
 
 function plain.open(version, fresh_id)
-  if fresh_id and call('EXISTS', IDENTITY) == 0 then call('HSET', IDENTITY, 'format', version, 'id', fresh_id) end
+  if fresh_id and tonumber(call('HGET', IDENTITY, 'format') or 0) < version then
+    call('HSET', IDENTITY, 'format', version)
+    call('HSETNX', IDENTITY, 'id', fresh_id)
+  end
   for _, gone in ipairs(fresh_id and call('ZRANGEBYSCORE', CLIENTS, '-inf', now - RECEIPT_LIFE) or {}) do
     call('DEL', 'gbl:receipt:' .. gone)
     call('ZREM', CLIENTS, gone)
@@ -71,11 +75,23 @@ function plain.get(space, places)
   return { now, map(places, function(place) return call('HGET', at(place[1], space, 'records'), place[2]) end) }
 end
 
+-- A change whose item equals a record only names it, and the record's `logged` hash has that change's
+-- number. Just before the record is written again, its value goes to the crawler's `replaced` hash.
+local function keep_for_the_log(crawler, space, shard, field)
+  local seq = call('HGET', at(shard, space, 'logged'), field)
+  if seq then
+    call('HSET', of(crawler, 'replaced'), seq, call('HGET', at(shard, space, 'records'), field) or '')
+    call('HDEL', at(shard, space, 'logged'), field)
+  end
+end
+
 local function set_records(records)
-  local listed = {}
+  local listed, logger = {}, {}
   for _, record in ipairs(records) do
     local space, shard, field, value = unpack(record)
     local hash = at(shard, space, 'records')
+    if logger[space] == nil then logger[space] = call('HGET', LOGGED, space) end
+    if logger[space] then keep_for_the_log(logger[space], space, shard, field) end
     if value then
       call('HSET', hash, field, value)
       listed[hash] = listed[hash] or call('SADD', of(space, 'shards'), shard) + call('SADD', SPACES, space)
@@ -257,7 +273,14 @@ function once.commit(crawler, worker, releases, woken, groups, records, changes)
   once.edit(crawler, groups)
   set_records(records)
   for index, item in ipairs(changes) do
-    call('XADD', of(crawler, 'changes'), string.format('%d-0', last - #changes + index), 'at', now, 'item', item)
+    local seq, kind = string.format('%d', last - #changes + index), 'item'
+    if type(item) == 'table' then
+      local space, shard, field = unpack(item)
+      call('HSET', LOGGED, space, crawler)
+      call('HSET', at(shard, space, 'logged'), field, seq)
+      kind, item = 'record', cmsgpack.pack(item)
+    end
+    call('XADD', of(crawler, 'changes'), seq .. '-0', 'at', now, kind, item)
   end
   return true
 end
@@ -285,20 +308,36 @@ function once.forget(crawler, last_lane)
   end
   for _, space in ipairs(call('SMEMBERS', SPACES)) do
     if space:sub(1, #crawler + 1) == crawler .. '/' then
-      for _, shard in ipairs(call('SMEMBERS', of(space, 'shards'))) do call('UNLINK', at(shard, space, 'records')) end
+      for _, shard in ipairs(call('SMEMBERS', of(space, 'shards'))) do
+        call('UNLINK', at(shard, space, 'records'), at(shard, space, 'logged'))
+      end
       call('UNLINK', of(space, 'shards'))
       call('SREM', SPACES, space)
+      call('HDEL', LOGGED, space)
     end
   end
-  call('UNLINK', of(crawler, 'hosts'), of(crawler, 'wakes'), of(crawler, 'holders'), of(crawler, 'changes'))
+  call('UNLINK', of(crawler, 'hosts'), of(crawler, 'wakes'), of(crawler, 'holders'))
+  call('UNLINK', of(crawler, 'changes'), of(crawler, 'replaced'))
   return call('HDEL', CRAWLERS, crawler)
 end
 
 -- The change log: a stream whose ids are the sequence numbers.
 
+-- Its number as text, and either its item or false and the space, shard and field of the record that it names.
+local function read_change(change)
+  local seq, kind, item = change[1]:match('%d+'), change[2][3], change[2][4]
+  if kind == 'item' then return seq, item end
+  return seq, false, unpack(cmsgpack.unpack(item))
+end
+
 function plain.changes(crawler, since)
   local found = call('XRANGE', of(crawler, 'changes'), string.format('%d', since + 1), '+', 'COUNT', STEP)
-  return map(found, function(change) return { tonumber(change[1]:match('%d+')), change[2][4] } end)
+  return map(found, function(change)
+    local seq, item, space, shard, field = read_change(change)
+    item = item or call('HGET', of(crawler, 'replaced'), seq)
+    if item then return { tonumber(seq), item } end
+    return { tonumber(seq), call('HGET', at(shard, space, 'records'), field), space, shard, field }
+  end)
 end
 
 function plain.change_range(crawler)
@@ -313,6 +352,8 @@ function once.expire_changes(crawler, before)
   for _ = 1, STEP do
     local oldest = call('XRANGE', of(crawler, 'changes'), '-', '+', 'COUNT', 1)[1]
     if not oldest or tonumber(oldest[2][2]) >= before then return false end
+    local seq, item, space, shard, field = read_change(oldest)
+    if not item and call('HDEL', of(crawler, 'replaced'), seq) == 0 then call('HDEL', at(shard, space, 'logged'), field) end
     call('XDEL', of(crawler, 'changes'), oldest[1])
   end
   return true

@@ -10,7 +10,17 @@ from typing import Any
 import msgspec
 
 from googlebotlike.errors import StoreError
-from googlebotlike.store.base import Batch, Change, LeaseLost, Ref, Store, Survey, Want, encode_patch
+from googlebotlike.store.base import (
+    Batch,
+    Change,
+    LeaseLost,
+    RecordName,
+    Ref,
+    Store,
+    Survey,
+    Want,
+    encode_patch,
+)
 from googlebotlike.store.records import Entry, Lane
 from googlebotlike.store.redis_connection import make_connection
 from googlebotlike.store.redis_heartbeat import Heartbeat
@@ -122,7 +132,11 @@ class RedisStore(Store):
             *by_host("remove", ((ref, []) for ref in batch.removals)),
         ]
         records = _records(batch.records.items())
-        self._as_worker("commit", crawler, worker or False, releases, [*woken], edits, records, batch.changes)
+        changes = [
+            (record[0], *place_of(record[1])) if record else item
+            for item, record in batch.changes_with_records(crawler)
+        ]
+        self._as_worker("commit", crawler, worker or False, releases, [*woken], edits, records, changes)
 
     def weigh(self, crawler: str, weights: Mapping[Ref, float]) -> None:
         self._call("edit", crawler, by_host("weigh", ((ref, [weight]) for ref, weight in weights.items())))
@@ -149,10 +163,12 @@ class RedisStore(Store):
         for page in self._walk(crawler, "hosts", "pages"):
             yield self._entry(*page)
 
-    def changes(self, crawler: str, since: int) -> Iterator[tuple[int, bytes]]:
+    def changes_with_records(
+        self, crawler: str, since: int
+    ) -> Iterator[tuple[int, bytes, RecordName | None]]:
         while found := self._call("changes", crawler, max(0, since)):
-            for since, item in found:
-                yield since, item
+            for since, item, *record in found:
+                yield since, item, (record[0].decode(), b"".join(record[1:]).decode()) if record else None
 
     def change_range(self, crawler: str) -> tuple[int, int]:
         expired, last = self._call("change_range", crawler)

@@ -12,7 +12,18 @@ from typing import Any, TypeVar
 import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 
-from googlebotlike.store.base import Batch, Change, LeaseLost, Ref, Store, Survey, Want, encode_patch
+from googlebotlike.store import sqlite_log
+from googlebotlike.store.base import (
+    Batch,
+    Change,
+    LeaseLost,
+    RecordName,
+    Ref,
+    Store,
+    Survey,
+    Want,
+    encode_patch,
+)
 from googlebotlike.store.records import Entry, Lane, Page
 from googlebotlike.store.sqlite_file import Database
 from googlebotlike.store.sqlite_lanes import add_lanes, keys_at
@@ -41,6 +52,7 @@ class SqliteStore(Store):
         self._folder = folder
         self._db = Database(folder, may_be_read_only=may_be_read_only)
         add_lanes(self._db)
+        sqlite_log.add_log_triggers(self._db)
         self._locks: dict[str, BaseFileLock] = {}
 
     def now(self) -> float:
@@ -163,10 +175,7 @@ class SqliteStore(Store):
             self._write_pages(crawler, worker, batch)
             self._set(batch.records)
             if batch.changes:
-                sql = "UPDATE crawlers SET last_change = last_change + ? WHERE name = ? RETURNING last_change"
-                first = self._db.run(sql, len(batch.changes), crawler)[0][0] - len(batch.changes) + 1
-                rows = [(crawler, seq, now, item) for seq, item in enumerate(batch.changes, first)]
-                self._db.run_rows("INSERT INTO changes {rows}", rows)
+                sqlite_log.append(self._db, crawler, batch, now)
 
     def _write_pages(self, crawler: str, worker: str | None, batch: Batch) -> None:
         write = self._db.run_rows
@@ -280,9 +289,11 @@ class SqliteStore(Store):
         except msgspec.DecodeError as error:
             raise self._db.fault(ValueError(error)) from None
 
-    def changes(self, crawler: str, since: int) -> Iterator[tuple[int, bytes]]:
-        sql = "SELECT seq, item FROM changes WHERE crawler = ? AND seq > ? ORDER BY seq LIMIT ?"
-        yield from self._walk(sql, crawler, since)
+    def changes_with_records(
+        self, crawler: str, since: int
+    ) -> Iterator[tuple[int, bytes, RecordName | None]]:
+        for seq, item, space, key in self._walk(sqlite_log.READ, crawler, since):
+            yield seq, item, space and (space, key)
 
     def change_range(self, crawler: str) -> tuple[int, int]:
         sql = """SELECT coalesce((SELECT min(seq) - 1 FROM changes WHERE crawler = name), last_change), last_change

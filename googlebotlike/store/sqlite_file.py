@@ -61,7 +61,7 @@ class Database:
                 self._open_to_read(folder / FILE_NAME)
             else:
                 self._open(folder)
-            self._check_and_tune(folder / FILE_NAME)
+            self._check_and_tune(folder / FILE_NAME, upgrade=not may_be_read_only)
         except (sqlite3.Error, OSError) as error:
             raise self.fault(error) from None
 
@@ -98,7 +98,7 @@ class Database:
         if self._unlocked:
             self._connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # which needs no -shm file
 
-    def _check_and_tune(self, path: Path) -> None:
+    def _check_and_tune(self, path: Path, *, upgrade: bool) -> None:
         connection = self._connection
         if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise StoreError(f"{path} is not a googlebotlike store.")
@@ -108,6 +108,8 @@ class Database:
                 f"{self._name} has format {version}, newer than the {FORMAT_VERSION} that this release "
                 "reads. Upgrade googlebotlike."
             )
+        if version < FORMAT_VERSION and upgrade:
+            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         connection.executescript(
             "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 8000;"
             "PRAGMA journal_size_limit = 134217728"
@@ -132,8 +134,8 @@ class Database:
             if self._unlocked and self._unlocked[0].stat().st_mtime_ns != self._unlocked[1]:
                 raise StoreError(f"{self._name} was changed while it was read. Run the command again.")
 
-    def add_table(self, name: str, statements: Sequence[str]) -> bool:
-        """Run the statements unless the table exists. False if it does not, and the store is read-only."""
+    def add_to_schema(self, name: str, statements: Sequence[str]) -> bool:
+        """Run the statements unless the schema has that name. False if it has not, and the store is read-only."""
         sql = "SELECT 1 FROM sqlite_master WHERE name = ?"
         if self.run(sql, name):
             return True

@@ -32,7 +32,7 @@ _QUEUE = "SELECT rank, key FROM pages INDEXED BY pages_by_rank WHERE host = ? AN
 
 def add_lanes(db: Database) -> None:
     """For a new store, and for one from before this table."""
-    if not db.add_table("lanes", _SCHEMA):
+    if not db.add_to_schema("lanes", _SCHEMA):
         db.run(f"CREATE TEMP VIEW lanes AS {_COUNTED}")
 
 

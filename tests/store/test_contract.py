@@ -189,6 +189,20 @@ def test_a_snapshot_shows_no_later_write(location, opener, store):
     assert store.change_range("c") == (0, 2)
 
 
+def test_a_change_is_stored_in_its_record_until_that_is_written_again(store, opener, tmp_path):
+    name = ("c/documents", "a 1")
+    for text in (b"one", b"two", b"three"):
+        store.commit("c", None, Batch(records={name: text}, changes=[text]))
+        if text == b"one":
+            between = store.now()
+    log = [(1, b"one", None), (2, b"two", None), (3, b"three", name)]
+    copy_store(store, copy := opener(tmp_path / "copy"))
+    assert [*store.changes_with_records("c", 0)] == [*copy.changes_with_records("c", 0)] == log
+    store.expire_changes("c", between)
+    store.update(name[0], [], lambda found, now: {name[1]: None})
+    assert [*store.changes("c", 0)] == [(2, b"two"), (3, b"three")]
+
+
 def test_the_change_log_expires_from_its_start(store):
     store.commit("c", None, Batch(changes=[b"%d" % number for number in range(1, 1201)]))
     between = store.now()
@@ -248,7 +262,10 @@ def random_batch(chance):
             for ref in some(REFS)
         },
         some(REFS),
-        {(chance.choice(SPACES), key): chance.choice([None, b"", chance.randbytes(3)]) for key in some(KEYS)},
+        {
+            (chance.choice(SPACES), key): chance.choice([None, b"", b"x", b"\xff", chance.randbytes(3)])
+            for key in some(KEYS)
+        },
         some([b"x", b"", b"\xff"]),
     )
 

@@ -42,7 +42,7 @@ def as_in_the_first_release(folder):
     with closing(sqlite3.connect(folder / "store.sqlite3")) as connection:
         for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
             connection.execute(f"DROP TRIGGER {name}")
-        connection.execute("DROP TABLE lanes")
+        connection.executescript("DROP TABLE lanes; DROP INDEX changes_by_record; PRAGMA user_version = 1")
 
 
 def test_too_old_a_sqlite_is_named(monkeypatch, tmp_path):
@@ -99,9 +99,9 @@ def test_the_queues_of_an_older_store_are_counted_when_it_opens(tmp_path, opener
 
 def steps_of_each_query(store, size):
     """Counted in SQLite's own instructions, so that any plan that scans shows."""
-    store.commit(
-        "c", None, Batch(offers=entries(range(size)), records={("s", f"a {n}"): b"" for n in range(size)})
-    )
+    store.commit("c", None, Batch(offers=entries(range(size))))
+    records = {("c/s", f"a {n}"): b"%d" % n for n in range(size)}
+    store.commit("c", None, Batch(records=records, changes=[*records.values()]))
     worker, middle = store.join("c", "")[0], size // 2
     store.peek("c", [Want("a", Lane.DISCOVERY, 1, middle)])
     refs = [("a", middle + n) for n in range(8)]
@@ -112,7 +112,8 @@ def steps_of_each_query(store, size):
         "less deep": lambda: store.peek("c", [Want("a", Lane.DISCOVERY, 1, middle - 20)]),
         "count": lambda: store.count("c", ["a"], Lane.DISCOVERY),
         "find": lambda: store.find("c", refs),
-        "get": lambda: store.get("s", ["a 1", "a 2"]),
+        "get": lambda: store.get("c/s", ["a 1", "a 2"]),
+        "changes": lambda: [*store.changes("c", size - 5)],
         "survey": lambda: store.survey("c", worker, "", 0),
         "lease": lambda: store.lease("c", worker, ["a"]),
         "weigh": lambda: store.weigh("c", dict.fromkeys(refs, 2.0)),
@@ -126,7 +127,7 @@ def steps_of_each_query(store, size):
             "puts": entries(key for _, key in some),
             "patches": {ref: {"depth": 1} for ref in some},
             "removals": some,
-            "records": {("s", f"a {n}"): None for n in range(count)},
+            "records": {("c/s", f"a {n}"): None for n in range(count)},
         }.items():
             batch = Batch(**{field: value})
             queries[f"{count} {field}"] = lambda batch=batch: store.commit("c", worker, batch)
