@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
-from ada_url import URL
+from ada_url import normalize_url
 
 from googlebotlike.errors import UserError
 from googlebotlike.inputs.saved import (
@@ -27,7 +28,7 @@ _MAX_TITLE_LINES = 20
 _ONE_A_LINE = "several URLs are on one line; give one a line"
 _QUOTES = "\"'`“”„‘’«»<>"
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060]")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/|https?[:/]", re.IGNORECASE)
 _BARE = re.compile(
     r"""(?://)? (?!mailto:) (?: [^\s/:@]+ : [^\s/@]* @ )?
@@ -39,6 +40,10 @@ _BARE = re.compile(
 )
 _HOST = re.compile(r"[\w.:\[\]-]+")  # WHATWG also lets commas and quotes into a host
 _URL_HEADING = re.compile(r"(?:\w+[ _-])?(?:ur[li]|address|link|loc|page|(?:web)?site|seed)s?", re.IGNORECASE)
+# An origin and a path with nothing to unwrap, escape or resolve, as on most lines of a long list.
+_TIDY_LINE = re.compile(
+    r"(https?://[a-z0-9.:-]{1,260}/)(?:[\w~-][\w~./-]{0,2000}(?:\?[\w~./%=&+-]{1,2000})?)?\n", re.ASCII
+)
 _SECOND_URL = re.compile(r"[^?]*[,;|]https?://", re.IGNORECASE)
 
 
@@ -63,7 +68,7 @@ def seed_url(typed: str) -> str:
         raise UserError(f"{shown(text)}... is longer than {MAX_URL_LENGTH} characters")
     with suppress(BadUrl):
         if _HOST.fullmatch(locate(text).host):
-            return URL(text).href
+            return normalize_url(text)
     raise UserError(f"{shown(text)} is not a valid http or https URL")
 
 
@@ -74,7 +79,7 @@ def looks_like_url(typed: str) -> bool:
 
 
 def _unwrapped(typed: str) -> str:
-    text = _BULLET.sub("", typed.translate(_INVISIBLE).strip())
+    text = _BULLET.sub("", _INVISIBLE.sub("", typed).strip())
     return text.strip(f"{_QUOTES} ") if text.startswith(tuple(_QUOTES)) else text
 
 
@@ -89,6 +94,10 @@ def read_seeds(path: str) -> Iterator[str]:
     titles: list[Row] = []
     started = False
     for row in rows:
+        if isinstance(row, str):
+            started = True
+            yield row
+            continue
         cell = row.cell(column)
         if row.is_comment:
             continue
@@ -114,10 +123,20 @@ def read_seeds(path: str) -> Iterator[str]:
         raise UserError(f"{path} has no URLs; give one a line")
 
 
-def _plain_rows(lines: Iterator[str]) -> Iterator[Row]:
+def _plain_rows(lines: Iterator[str]) -> Iterator[Row | str]:
+    """A line that is already just what seed_url would make of it comes as that URL."""
     for number, line in enumerate(lines, 1):
-        if text := _unwrapped(_without_remark(line).rstrip(SEPARATORS)):
+        if (tidy := _TIDY_LINE.fullmatch(line)) and "/." not in line and _is_normal(tidy[1]):
+            yield line[:-1]
+        elif text := _unwrapped(_without_remark(line).rstrip(SEPARATORS)):
             yield Row(number, [text])
+
+
+@lru_cache(maxsize=2**17)
+def _is_normal(origin: str) -> bool:
+    with suppress(UserError):
+        return seed_url(origin) == origin
+    return False
 
 
 def _without_remark(line: str) -> str:

@@ -152,3 +152,19 @@ def test_any_text_gives_clean_urls_or_a_message(read):
             assert "seeds.txt" in str(error)
         else:
             assert urls and all(url.startswith("https://") for url in urls)
+
+
+def test_tidy_lines_give_what_untidy_ones_do(read):
+    chance = random.Random(2)
+    origins = [
+        "http://a.test/",
+        "https://a.test:443/",
+        "http://127.1/",
+        "http://a.test:81/",
+        "https://0x7f.1/",
+    ]
+    pieces = [*"ab./?=&%+~-_", "..", "%2e", "http"]
+    urls = [
+        chance.choice(origins) + "".join(chance.choices(pieces, k=chance.randrange(7))) for _ in range(2000)
+    ]
+    assert read("".join(f"{url}\n" for url in urls)) == read("".join(f" {url}\n" for url in urls))
