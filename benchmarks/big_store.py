@@ -10,7 +10,7 @@ from itertools import accumulate
 
 import msgspec
 
-from googlebotlike.policy.blocks import Block, keep_witness
+from googlebotlike.policy.blocks import Block, keep_canary
 from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.pace import Pace
 from googlebotlike.policy.pagerank import pack_links
@@ -140,7 +140,7 @@ class _Maker:
         )
         batch.records[SPACES.documents, entry.name] = packed
         batch.changes.append(packed)
-        keep_witness(state.witnesses, entry.key, page.url)
+        keep_canary(state.canaries, entry.key, page.url)
 
     def describe_host(self, batch: Batch, host: str, state: HostState, popularity: float) -> None:
         now, luck = self._now, self._random.random()

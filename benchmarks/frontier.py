@@ -9,7 +9,7 @@ from statistics import median
 
 from tools import web, workplace
 
-from googlebotlike.crawl.exchange import Order, exchange
+from googlebotlike.frontier.store_sync import EVERYTHING, RefillRequest, SyncRequest, sync_store
 from googlebotlike.store.base import Batch
 from googlebotlike.store.location import open_store
 from googlebotlike.store.records import Entry, Lane, Page
@@ -49,7 +49,8 @@ def lease(store, hosts: list[str], seed: int) -> float:
     chosen, started = random.Random(seed).sample(hosts, 1000), time.perf_counter()
     for first in range(0, len(chosen), 100):
         some = chosen[first : first + 100]
-        exchange(store, CRAWLER, worker, Order(Batch(), 0, some, dict.fromkeys(some, (5, False)), {}))
+        refills = dict.fromkeys(some, RefillRequest(5, False, 0.0, EVERYTHING))
+        sync_store(store, CRAWLER, worker, SyncRequest(Batch(), 0, leases=some, refills=refills))
     elapsed = time.perf_counter() - started
     store.leave(CRAWLER, worker)
     return elapsed / len(chosen) * 1e6

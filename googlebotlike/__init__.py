@@ -4,12 +4,14 @@ import os
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
+from googlebotlike.version import __version__
+
 # In the checkout this folder hides the installed package, which holds the three mapped folders.
 __path__ = extend_path(__path__, __name__)
 # Scrapyd puts a deployed egg behind an installed copy, though the egg is what should run.
 __path__ = sorted(__path__, key=lambda folder: not folder.endswith(f".egg{os.sep}{__name__}"))
-__all__ = ["Addon"]
-__version__ = "0.1.0"
+__all__ = ["Addon", "__version__"]
+
 
 if TYPE_CHECKING:
     from googlebotlike.addon import Addon

@@ -8,18 +8,11 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings, Settings
 from scrapy.utils.misc import load_object
 
-from googlebotlike.config import REDIS_SCHEDULER, default_crawler_name, read_config
-from googlebotlike.crawl.scrapy_internals import remember_request_urls
-from googlebotlike.crawl.session import SCHEDULER
+from googlebotlike.config import REDIS_SCHEDULER, SCHEDULER, default_crawler_name, read_config
 from googlebotlike.errors import UserError, without_traceback
 from googlebotlike.frontier.feed_settings import append_to_feeds
 
 MIDDLEWARES = "googlebotlike.middlewares"
-EXTENSIONS = (
-    "googlebotlike.extensions.alerts.extension.Alerts",
-    "googlebotlike.extensions.traffic.TrafficRecorder",
-    "googlebotlike.extensions.warc.extension.WarcWriter",
-)
 STOCK_ROBOTS = "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"
 MOST_REQUESTS = 512
 
@@ -48,7 +41,7 @@ class Addon:
             "ROBOTSTXT_OBEY": True,
             "CONCURRENT_REQUESTS": _affordable_concurrency(),
             "DOWNLOAD_TIMEOUT": 60,
-            # The gate spaces requests by DOWNLOAD_DELAY. Jitter would hold them up again, in the downloader.
+            # The throttle spaces requests by DOWNLOAD_DELAY. Jitter would hold them up again, in the downloader.
             "DOWNLOAD_DELAY_JITTER": 0,
             # Scrapy's 5 MB would let one large page stop all scheduling.
             "RESPONSE_MAX_ACTIVE_SIZE": 128 * 1024 * 1024,
@@ -61,13 +54,9 @@ class Addon:
         for name, value in defaults.items():
             if not settings.getpriority(older_names.get(name, name)):
                 settings.set(name, value, "addon")
-        remember_request_urls()
         _install_scheduler(settings)
         _install_middlewares(settings)
         append_to_feeds(settings)
-        for extension in EXTENSIONS:
-            if extension not in settings["EXTENSIONS"]:
-                settings["EXTENSIONS"].set(extension, 0, "addon")
 
 
 def _install_scheduler(settings: Settings) -> None:
@@ -95,21 +84,13 @@ def _install_middlewares(settings: Settings) -> None:
         if load_object(f"{MIDDLEWARES}.{name}") not in listed:
             middlewares.set(f"{MIDDLEWARES}.{name}", position, "addon")
     middlewares.set(STOCK_ROBOTS, None, "cmdline")
-    if settings["SPIDER_MIDDLEWARES_BASE"]:
-        # Nearest the spider, ahead of the middlewares that it saves the work of.
-        settings["SPIDER_MIDDLEWARES"].setdefault(
-            f"{MIDDLEWARES}.known_links.KnownLinksMiddleware", 1001, "addon"
-        )
 
 
 def _affordable_concurrency() -> int:
-    """A broad crawl keeps many connections open, and the usual soft limit on files is low."""
+    """Each request needs a file, and others are kept open for reuse."""
     with suppress(ImportError):
         import resource
 
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 10240 if hard == resource.RLIM_INFINITY else min(hard, 65536)
-        if 0 <= soft < wanted:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-        return min(MOST_REQUESTS, max(soft, wanted) // 4)
+        limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        return MOST_REQUESTS if limit == resource.RLIM_INFINITY else min(MOST_REQUESTS, limit // 4)
     return 128

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
-from googlebotlike import __version__
 from googlebotlike.errors import UserError
 from googlebotlike.policy.recrawl import DEFAULT_TIERS
 from googlebotlike.urls import locate, redact
+from googlebotlike.version import __version__
 
 PREFIX = "GOOGLEBOTLIKE_"
 REDIS_SCHEDULER = "scrapy_redis.scheduler.Scheduler"  # a project that has it keeps its store in Redis
+SCHEDULER = "googlebotlike.scheduler.Scheduler"
 DAY = 86400.0
 
 
@@ -32,6 +33,9 @@ class Config:
     max_bytes: int = 15 * 1024 * 1024
     tiers: tuple[float, ...] = DEFAULT_TIERS
     daily_budget: int | None = None
+    min_priority: float | None = None
+    prune: bool = False
+    changes: str = "material"
     incremental: bool = False
     continuous: bool = False
     token: tuple[str, ...] = ()
@@ -158,6 +162,9 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "MAX_BYTES": (_count, "a whole number of bytes above 0"),
     "TIERS": (_tiers, "intervals in seconds above 0, separated by commas"),
     "DAILY_BUDGET": (_count, "a whole number of fetches above 0"),
+    "MIN_PRIORITY": (lambda value: float(_require(math.isfinite(float(value)), value)), "a number"),
+    "PRUNE": _SWITCH,
+    "CHANGES": _choice("material", "exact", "items"),
     "INCREMENTAL": _SWITCH,
     "CONTINUOUS": _SWITCH,
     "TOKEN": (_each(_matching(r"[A-Za-z][A-Za-z0-9_-]*")), "robots.txt tokens, separated by commas"),

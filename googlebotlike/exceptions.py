@@ -11,6 +11,10 @@ class GivenUp(IgnoreRequest):
     """The host is paused for longer than GOOGLEBOTLIKE_MAX_WAIT."""
 
 
+class Pruned(IgnoreRequest):
+    """With GOOGLEBOTLIKE_PRUNE: the page is a duplicate of one that the spider has had."""
+
+
 class PrivateAddress(IgnoreRequest):
     """A link or redirect led from a public address to a private one."""
 

@@ -1,7 +1,10 @@
 """Scrapy signals that the add-on sends."""
 
-# The site spider has judged a page with content. Arguments: entry, response, analysis.
+# A page with content has been judged. Arguments: entry, response, analysis.
 page_read = object()
+
+# An indexed page has left the index. It is sent at least once. Arguments: url, reason, spider.
+page_gone = object()
 
 # A host entered or left a condition. It may be sent again while the condition lasts.
 # Arguments: host, kind (robots_unreachable, robots_shut_out, errors, dead or blocked), active, detail.

@@ -1,8 +1,11 @@
-"""Sends each request through the gate, and tells the gate how the host answered."""
+"""Sends each request through the throttle, and tells the throttle how the host answered."""
 
 import errno
+from collections.abc import Callable
+from typing import Self
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.exceptions import (
     CannotResolveHostError,
     DownloadConnectionRefusedError,
@@ -12,17 +15,20 @@ from scrapy.exceptions import (
     ResponseDataLossError,
 )
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 from twisted.internet.error import ConnectError, NoRouteError
 
-from googlebotlike.crawl.gate import NotYet
-from googlebotlike.crawl.session import Session
-from googlebotlike.http.dns import origin_and_host
+from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.http.meta import EXCUSED, MAX_BYTES, SIDE
+from googlebotlike.http.requests import origin_and_host, side_request
 from googlebotlike.http.responses import describe, header
-from googlebotlike.policy.pace import FAILING_AFTER, Observation, Result, read_retry_after, result_of
+from googlebotlike.policy.pace import Observation, Result, read_retry_after, result_of
+from googlebotlike.politeness.fetcher import SideFetcher
+from googlebotlike.politeness.robots_cache import RobotsCache
+from googlebotlike.politeness.throttle import NotYet, Throttle
+from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.services import Services
 from googlebotlike.urls import digest
-
-from .base import SessionMiddleware
 
 MAX_EXCUSES = 5
 SILENCE = (
@@ -36,65 +42,82 @@ SILENCE = (
 )
 
 
-class BackoffMiddleware(SessionMiddleware):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        settings = session.crawler.settings
+class BackoffMiddleware:
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        parts = Services.of(crawler)
+        return cls(
+            crawler.settings,
+            parts.throttle,
+            parts.robots,
+            parts.fetcher,
+            parts.in_flight,
+            parts.lifecycle,
+            parts.store.now,
+        )
+
+    def __init__(
+        self,
+        settings: BaseSettings,
+        throttle: Throttle,
+        robots: RobotsCache,
+        fetcher: SideFetcher,
+        in_flight: InFlight,
+        lifecycle: Lifecycle,
+        now: Callable[[], float],
+    ) -> None:
+        self._throttle, self._robots, self._fetcher, self._in_flight = throttle, robots, fetcher, in_flight
+        self._lifecycle, self._now = lifecycle, now
         self._retries = settings.getbool("RETRY_ENABLED")
         self._retry_priority = settings.getint("RETRY_PRIORITY_ADJUST")
         self._retried_statuses = {int(status) for status in settings.getlist("RETRY_HTTP_CODES")}
 
     async def process_request(self, request: Request) -> Request | None:
         """Returning the request hands it back to the scheduler."""
-        gate = self.session.gate
         try:
-            if gate.is_scheduled(request):
+            if self._throttle.is_expected(request):
                 await self._ask_home_page(request)
-            await gate.enter(request, patient=not gate.is_scheduled(request))
+            await self._throttle.enter(request, patient=not self._throttle.is_expected(request))
         except NotYet:
             return request
         return None
 
     async def _ask_home_page(self, like: Request) -> None:
         """A run of failures may be a run of broken pages. If the home page answers, that ends it."""
-        session, (origin, host) = self.session, origin_and_host(like)
-        view = session.gate.paces[host]
-        if not view.in_doubt or view.pace.streak < FAILING_AFTER:
-            return
-        view.in_doubt = False
+        origin, host = origin_and_host(like)
+        rate = self._throttle.rates[host]
         try:
-            if await session.robots.allows(f"{origin}/", like):
-                request = session.side_request(f"{origin}/", like)
+            if rate.take_doubt() and await self._robots.allows(f"{origin}/", like):
+                request = side_request(f"{origin}/", like)
                 request.meta[MAX_BYTES] = 65536
-                await session.fetch(request, patient=False)
+                await self._fetcher.fetch(request, patient=False)
         except NotYet:
-            view.in_doubt = True
+            rate.doubt()
             raise
         except (*SILENCE, IgnoreRequest):
-            pass  # the gate has heard of it
+            pass  # the throttle has heard of it
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        session = self.session
         if "cached" in response.flags:
-            session.gate.leave(request, None)
+            self._throttle.leave(request, None)
             return response
         seen = Observation(result_of(response.status))
         if seen.result is Result.GOOD:
             # Time that the answer spent waiting for our own event loop is not the server's.
             if (latency := request.meta.get("download_latency")) is not None:
-                seen.latency = max(0.0, latency - 3 * session.loop_lag)
-            session.gate.leave(request, seen)
+                seen.latency = max(0.0, latency - 3 * self._lifecycle.loop_lag)
+            self._throttle.leave(request, seen)
             return response
         seen.detail = f"HTTP {response.status}"
         seen.retry_after = read_retry_after(
-            header(response, b"Retry-After"), header(response, b"Date"), session.now()
+            header(response, b"Retry-After"), header(response, b"Date"), self._now()
         )
         again = self._fail(request, seen)
         return again if again and response.status in self._retried_statuses else response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         if not isinstance(exception, SILENCE):
-            self.session.gate.leave(request, None)
+            self._throttle.leave(request, None)
             return None
         result = Result.OFFLINE if _no_network(exception) else Result.SILENT
         return self._fail(request, Observation(result, detail=describe(exception)))
@@ -102,17 +125,16 @@ class BackoffMiddleware(SessionMiddleware):
     def _fail(self, request: Request, seen: Observation) -> Request | None:
         """When the host is to blame, the request goes again without using up one of its retries."""
         seen.url = digest(request.url.encode())
-        session, scheduler = self.session, self.session.scheduler
-        host_to_blame = session.gate.leave(request, seen)
-        asked_to_slow = seen.retry_after or seen.detail == "HTTP 429"
+        host_to_blame = self._throttle.leave(request, seen)
+        asked_to_slow = seen.retry_after or seen.result is Result.RATE_LIMITED
         if not (asked_to_slow or request.meta.get(SIDE)):
-            session.gate.paces[origin_and_host(request)[1]].in_doubt = True
-        session.count(f"backoff/{seen.result.name.lower()}")
+            self._throttle.rates[origin_and_host(request)[1]].doubt()
+        self._lifecycle.count(f"backoff/{seen.result.name.lower()}")
         if not (host_to_blame or seen.retry_after) or not self._retries or request.meta.get("dont_retry"):
             return None
         excused = request.meta.get(EXCUSED, 0)
         # In the scheduler, growing pauses and MAX_WAIT bound the tries at a failing host.
-        if excused >= MAX_EXCUSES and not (host_to_blame and scheduler and scheduler.job_of(request)):
+        if excused >= MAX_EXCUSES and not (host_to_blame and self._in_flight.job_of(request)):
             return None
         meta = {**request.meta, EXCUSED: excused + 1, "skip_dupefilter_once": True}
         return request.replace(meta=meta, priority=request.priority + self._retry_priority)

@@ -2,23 +2,31 @@
 
 import asyncio
 from dataclasses import dataclass
+from typing import Self
 
 from scrapy import Request, signals
+from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, NotConfigured
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
-from googlebotlike.cache.asking import Asker
-from googlebotlike.cache.desk import Desk
+from googlebotlike.cache.client import CacheClient
+from googlebotlike.cache.keys import Asker
 from googlebotlike.cache.lookup import Finding
-from googlebotlike.cache.notes import Fetched, Served, fields_of
-from googlebotlike.crawl.session import Session
+from googlebotlike.cache.pending import Fetched, Served, fields_of
+from googlebotlike.compat.engine import is_downloading
+from googlebotlike.config import Config
+from googlebotlike.frontier.in_flight import InFlight
+from googlebotlike.http.dns import Resolver
 from googlebotlike.http.meta import CACHED, NOT_MODIFIED, REVALIDATED, WAIT_UNTIL
 from googlebotlike.policy.cache import KEPT_STATUSES, Ask, Use, validators
 from googlebotlike.policy.cache_headers import Fields, after_not_modified
+from googlebotlike.politeness.throttle import Throttle
+from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.scheduler import scheduler_of
+from googlebotlike.services import Services
+from googlebotlike.store.client import StoreClient
 from googlebotlike.urls import hostname_of
-
-from .base import SessionMiddleware
 
 OUR_VALIDATORS = "googlebotlike_validators"  # in meta, so that a copy of the request can shed them too
 VALIDATORS = (b"If-None-Match", b"If-Modified-Since")
@@ -32,41 +40,68 @@ class _Flight:
     header_count: int = 0
 
 
-class CacheMiddleware(SessionMiddleware):
+class CacheMiddleware:
     """Belongs after cookies (700) and the proxy (750), and before BackoffMiddleware."""
 
-    def __init__(self, session: Session) -> None:
-        if session.crawler.settings.getbool("HTTPCACHE_ENABLED"):
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if crawler.settings.getbool("HTTPCACHE_ENABLED"):
             raise NotConfigured("HTTPCACHE_ENABLED takes the crawl cache's place")
-        super().__init__(session)
-        self._asker = Asker(session)
-        self._desk: Desk | None = None
+        parts = Services.of(crawler)
+        return cls(
+            crawler,
+            parts.config,
+            parts.store,
+            parts.throttle,
+            parts.in_flight,
+            parts.resolver,
+            parts.lifecycle,
+        )
+
+    def __init__(
+        self,
+        crawler: Crawler,
+        config: Config,
+        store: StoreClient,
+        throttle: Throttle,
+        in_flight: InFlight,
+        resolver: Resolver,
+        lifecycle: Lifecycle,
+    ) -> None:
+        self._crawler, self._config, self._store, self._throttle = crawler, config, store, throttle
+        self._in_flight, self._resolver, self._lifecycle = in_flight, resolver, lifecycle
+        self._asker = Asker(config, crawler.settings)
+        self._client: CacheClient | None = None
         self._flights: dict[Request, _Flight] = {}
-        session.crawler.signals.connect(self._close, signals.spider_closed)
+        crawler.signals.connect(self._close, signals.spider_closed)
 
     async def process_request(self, request: Request) -> Request | Response | None:
         """Returning the request hands it back to the scheduler."""
         self._land(request)
-        ask = self._asker.ask_for(request)
+        scheduler, job = scheduler_of(self._crawler), self._in_flight.job_of(request)
+        last_visit = job.entry.page.fetches[-1].at if job and job.entry.page.fetches else 0.0
+        ask = self._asker.ask_for(request, scheduler.run.name if scheduler else "", last_visit)
         if ask is None:
             return None
-        desk = self._desk = self._desk or Desk(self.session, ask.crawler, self._under_way)
+        client = self._client = self._client or CacheClient(
+            self._config, self._store, self._lifecycle, ask.crawler, self._under_way
+        )
         flight, pauses = _Flight(ask), iter(PAUSES)
         while True:
             self._flights[request] = flight
-            finding = await desk.find(ask)
+            finding = await client.find(ask)
             if not finding.must_wait:
                 break
             self._flights.pop(request, None)
             pause = next(pauses, None)
-            if pause is None and self.session.gate.is_scheduled(request):
+            if pause is None and self._throttle.is_expected(request):
                 return self._hand_back(request)
-            if self.session.gate.shut:
+            if self._lifecycle.aborted:
                 raise DownloadCancelledError("The crawl is stopping")
             await asyncio.sleep(pause or PAUSES[-1])
         if finding.is_hit:
             self._flights.pop(request, None)
-            desk.note(Served(ask, finding.choice.copy))
+            client.note(Served(ask, finding.choice.copy))
             return self._serve(request, finding)
         if finding.choice.use is Use.REVALIDATE:
             ask.etag, ask.modified = validators(finding.choice.copy)
@@ -75,26 +110,26 @@ class CacheMiddleware(SessionMiddleware):
                 if value:
                     request.headers[name] = value.encode("latin-1")
         flight.finding, flight.header_count = finding, len(request.headers)
-        self.session.count(f"cache/miss/{finding.choice.reason.replace(' ', '_')}")
+        self._lifecycle.count(f"cache/miss/{finding.choice.reason.replace(' ', '_')}")
         return None
 
     def process_response(self, request: Request, response: Response) -> Response:
         header_count = len(request.headers)
         flight = self._land(request)
-        if not (flight and flight.finding and self._desk):
+        if not (flight and flight.finding and self._client):
             return response
         headers = list(dict.items(response.headers))
         # A later middleware that added a header may have added credentials.
         if header_count == flight.header_count:
             whole = response.status in KEPT_STATUSES and not response.flags
-            body = response.body if whole and self._desk.has_room_for(response.body) else None
+            body = response.body if whole and self._client.has_room_for(response.body) else None
             addresses = self._addresses(request, response, flight.ask.host)
-            note = Fetched(flight.ask, self.session.now(), response.status, headers, body, addresses)
-            self._desk.note(note, len(body or b""))
+            note = Fetched(flight.ask, self._store.now(), response.status, headers, body, addresses)
+            self._client.note(note, len(body or b""))
         choice = flight.finding.choice
         if response.status != 304 or choice.use is not Use.REVALIDATE:
             return response
-        self.session.count("cache/revalidated")
+        self._lifecycle.count("cache/revalidated")
         fields = after_not_modified(choice.copy.fields, fields_of(headers))
         flag = NOT_MODIFIED if choice.familiar else REVALIDATED
         return _response(request, choice.copy.status, fields, flight.finding.body, flag, response)
@@ -110,23 +145,23 @@ class CacheMiddleware(SessionMiddleware):
 
     def _under_way(self) -> set[str]:
         # Nothing tells us of a request that a later middleware hands back.
-        active = self.session.crawler.engine.downloader.active
-        self._flights = {request: flight for request, flight in self._flights.items() if request in active}
+        self._flights = {
+            request: flight
+            for request, flight in self._flights.items()
+            if is_downloading(self._crawler, request)
+        }
         return {flight.ask.key for flight in self._flights.values()}
 
     def _hand_back(self, request: Request) -> Request:
-        session = self.session
-        session.count("cache/waited")
+        self._lifecycle.count("cache/waited")
         # The host is being crawled, if not by us, so this is no pause to give up on.
-        session.gate.last_good_answer = now = session.now()
-        request.meta[WAIT_UNTIL] = (now, "another crawler is fetching it")
+        self._throttle.note_progress()
+        request.meta[WAIT_UNTIL] = (self._store.now(), "another crawler is fetching it")
         return request
 
     def _serve(self, request: Request, finding: Finding) -> Response:
-        scheduler, copy = self.session.scheduler, finding.choice.copy
-        self.session.count("cache/hit")
-        if scheduler and (job := scheduler.job_of(request)):
-            scheduler.dispatcher.refund(job)
+        copy = finding.choice.copy
+        self._lifecycle.count("cache/hit")
         request.meta.pop("download_latency", None)
         if finding.choice.use is Use.CONFIRM:
             return _response(request, 304, after_not_modified([], copy.fields), b"", CACHED)
@@ -136,11 +171,11 @@ class CacheMiddleware(SessionMiddleware):
         if request.meta.get("proxy"):
             return None
         served_by = response.ip_address
-        return [str(served_by)] if served_by else self.session.resolver.known(hostname_of(host))
+        return [str(served_by)] if served_by else self._resolver.known(hostname_of(host))
 
     async def _close(self) -> None:
-        if self._desk:
-            await self._desk.close()
+        if self._client:
+            await self._client.close()
 
 
 def _response(

@@ -1,10 +1,21 @@
 """Stops a request that a public page aims at a private address, before even robots.txt is asked for."""
 
+from typing import Self
+
 from scrapy import Request
+from scrapy.crawler import Crawler
 
-from .base import SessionMiddleware
+from googlebotlike.http.dns import Resolver
+from googlebotlike.services import Services
 
 
-class AddressGuardMiddleware(SessionMiddleware):
+class AddressGuardMiddleware:
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(Services.of(crawler).resolver)
+
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+
     async def process_request(self, request: Request) -> None:
-        await self.session.resolver.guard(request)
+        await self._resolver.guard(request)

@@ -1,35 +1,55 @@
 """Flags answers that say "not found" without the status, by learning how a host answers made-up URLs."""
 
+from typing import Self
+
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from googlebotlike.crawl.prober import Prober, Unprobed
-from googlebotlike.crawl.session import Session
 from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp
-from googlebotlike.http.dns import origin_and_host
 from googlebotlike.http.meta import MAX_BYTES, SIDE, SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
+from googlebotlike.http.requests import origin_and_host, side_request
 from googlebotlike.http.responses import HTML_TYPES, INDEXED_TYPES, media_type, redirect_target
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.policy import soft404
 from googlebotlike.policy.pace import Result, result_of
 from googlebotlike.policy.soft404 import Answer, Probes
+from googlebotlike.politeness.fetcher import SideFetcher
+from googlebotlike.politeness.prober import Prober, Unprobed
+from googlebotlike.politeness.robots_cache import RobotsCache
+from googlebotlike.runtime.analyser import Analyser
+from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.runtime.parser_pool import ParserFailed
+from googlebotlike.services import Services
+from googlebotlike.store.client import StoreClient
 from googlebotlike.urls import locate
-
-from .base import SessionMiddleware
 
 MAX_ORIGINS = 20_000
 MAX_PROBE_HOPS = 3
 PROBE_BYTES = 2 * 1024 * 1024
 
 
-class Soft404Middleware(SessionMiddleware):
+class Soft404Middleware:
     """Belongs after decompression, so below 590. It flags; it drops nothing."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        parts = Services.of(crawler)
+        return cls(parts.store, parts.robots, parts.fetcher, parts.analyser, parts.lifecycle)
+
+    def __init__(
+        self,
+        store: StoreClient,
+        robots: RobotsCache,
+        fetcher: SideFetcher,
+        analyser: Analyser,
+        lifecycle: Lifecycle,
+    ) -> None:
+        self._now, self._robots, self._fetcher = store.now, robots, fetcher
+        self._analyser, self._lifecycle = analyser, lifecycle
         self._known: dict[str, Probes] = {}
-        self._prober = Prober(session, self._fetch_probe, postponing=(GivenUp, StoreError))
+        self._prober = Prober(store, robots, lifecycle, self._fetch_probe, postponing=(GivenUp, StoreError))
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         meta = request.meta
@@ -38,7 +58,7 @@ class Soft404Middleware(SessionMiddleware):
             return response
         try:
             evidence = await self._judge(request, response)
-        except PageTooComplex:
+        except (PageTooComplex, ParserFailed):
             return response
         except Unprobed:
             # The site spider must not index a page that could not be judged. It is fetched again later.
@@ -46,7 +66,7 @@ class Soft404Middleware(SessionMiddleware):
         if evidence:
             response.flags.append(SOFT_404)
             meta[SOFT_404_EVIDENCE] = evidence
-            self.session.count("soft_404/flagged")
+            self._lifecycle.count("soft_404/flagged")
         return response
 
     async def _judge(self, request: Request, response: Response) -> str | None:
@@ -64,13 +84,15 @@ class Soft404Middleware(SessionMiddleware):
         target = redirect_target(response)
         types = INDEXED_TYPES if request.meta.get(SITE) else HTML_TYPES
         readable = 200 <= response.status < 300 and media_type(response.headers) in types
-        page = await self.session.analyse(response) if readable and TRUNCATED not in response.flags else None
+        page = (
+            await self._analyser.analyse(response) if readable and TRUNCATED not in response.flags else None
+        )
         return Answer(response.status, page, target.url if target else None)
 
     async def _compare(self, request: Request, answer: Answer) -> str | None:
         origin, url = origin_and_host(request)[0], request.url
         known = self._known.get(origin)
-        if known is None or soft404.wanted(known, url, answer, self.session.now(), self._prober.random):
+        if known is None or soft404.wanted(known, url, answer, self._now(), self._prober.random):
             known = self._known[origin] = await self._prober.learn_enough(origin, request, url, answer)
             if len(self._known) > MAX_ORIGINS:
                 del self._known[next(iter(self._known))]
@@ -83,20 +105,16 @@ class Soft404Middleware(SessionMiddleware):
             first = last = await self._fetch(url, like)
         for _ in range(MAX_PROBE_HOPS):
             hop = last.location
-            if (
-                not hop
-                or locate(hop).host != locate(url).host
-                or not await self.session.robots.allows(hop, like)
-            ):
+            if not hop or locate(hop).host != locate(url).host or not await self._robots.allows(hop, like):
                 break
             last = await self._fetch(hop, like)
             first = Answer(first.status, last.page, first.location, final_url=hop)
         return first
 
     async def _fetch(self, url: str, like: Request) -> Answer:
-        if self.session.stopping:
+        if self._lifecycle.stopping:
             raise Unprobed
-        self.session.count("soft_404/probes")
-        request = self.session.side_request(url, like)
+        self._lifecycle.count("soft_404/probes")
+        request = side_request(url, like)
         request.meta[MAX_BYTES] = PROBE_BYTES
-        return await self._read(request, await self.session.fetch(request))
+        return await self._read(request, await self._fetcher.fetch(request))

@@ -8,9 +8,11 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
-from googlebotlike.crawl.session import Session
 from googlebotlike.errors import UserError
+from googlebotlike.indexing.spider_answers import TIME_FIELDS
 from googlebotlike.page.change import material_change
+from googlebotlike.scheduler import Scheduler, scheduler_of
+from googlebotlike.services import Services
 from googlebotlike.urls import digest, key_form
 from googlebotlike.zstandard import zstd
 
@@ -22,15 +24,16 @@ class ChangeFilterPipeline:
     """Subclass it to name other fields."""
 
     identity_fields: ClassVar[tuple[str, ...]] = ("url", "id", "sku")
-    ignored_fields: ClassVar[tuple[str, ...]] = ("fetched_at", "scraped_at", "crawled_at")
+    ignored_fields: ClassVar[tuple[str, ...]] = TIME_FIELDS
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def __init__(self, crawler: Crawler) -> None:
-        self._session = Session.of(crawler)
-        if not self._session.has_addon:
+        services = Services.of(crawler)
+        self._crawler, self._store, self._count = crawler, services.store, services.lifecycle.count
+        if not services.has_addon:
             raise UserError("ChangeFilterPipeline keeps its versions in the store, so it needs the add-on.")
         self._passing: dict[int, tuple[str, bytes]] = {}  # by the id of an item in later pipelines
         self._recent: dict[str, bytes] = {}  # delivered, but perhaps not yet in the store
@@ -39,10 +42,15 @@ class ChangeFilterPipeline:
             crawler.signals.connect(self._lost, signal)
 
     @property
+    def _scheduler(self) -> Scheduler:
+        scheduler = scheduler_of(self._crawler)
+        assert scheduler
+        return scheduler
+
+    @property
     def _space(self) -> str:
-        assert self._session.scheduler
         # Not among the crawler's own spaces, which a run without INCREMENTAL clears.
-        return f"items:{self._session.scheduler.run.given_name}"
+        return f"items:{self._scheduler.run.given_name}"
 
     async def process_item(self, item: Any) -> Any:
         fields = msgspec.to_builtins(
@@ -54,23 +62,22 @@ class ChangeFilterPipeline:
             identity["url"] = key_form(identity["url"])
         # An item that names nothing is known by all that it says.
         key = f"{digest(msgspec.json.encode([type(item).__name__, identity or fields])):x}"
-        found = await self._session.store.get(self._space, [key])
+        found = await self._store.get(self._space, [key])
         last = self._recent.get(key) or found.get(key)
         if last and not _differs(msgspec.json.decode(zstd.decompress(last)), fields):
-            self._session.count("items/unchanged")
+            self._count("items/unchanged")
             raise DropItem("No material change since it was last delivered", log_level="DEBUG")
-        self._session.count(f"items/{'changed' if last else 'new'}")
+        self._count(f"items/{'changed' if last else 'new'}")
         self._passing[id(item)] = (key, zstd.compress(msgspec.json.encode(fields)))
         return item
 
     def _delivered(self, item: Any) -> None:
         """A version counts only once its feed is safe, so a crash cannot hide a change."""
-        assert self._session.scheduler
         if version := self._passing.pop(id(item), None):
             if len(self._recent) >= MAX_RECENT:
                 del self._recent[next(iter(self._recent))]
             self._recent[version[0]] = version[1]
-            self._session.scheduler.delivery.once_safe(self._space, *version)
+            self._scheduler.crawl.outbox.once_safe(self._space, *version)
 
     def _lost(self, item: Any) -> None:
         self._passing.pop(id(item), None)

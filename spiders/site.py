@@ -1,6 +1,6 @@
 """The ready spider, which is also the base class for your own."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any, Self
 
 from scrapy import Request, Spider
@@ -8,9 +8,12 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from googlebotlike.crawl.session import Session
-from googlebotlike.site.defaults import apply_defaults
-from googlebotlike.site.plan import Plan, Several, make_plan
+from googlebotlike.http.meta import RESULT
+from googlebotlike.indexing.publisher import item_of
+from googlebotlike.indexing.scope import Several, SitePlan, make_plan
+from googlebotlike.policy.verdict import Event
+
+from .defaults import apply_defaults
 
 
 class SiteSpider(Spider):
@@ -23,21 +26,19 @@ class SiteSpider(Spider):
     domains: Several = None
     allow: Several = None
     deny: Several = None
-    plan: Plan
+    plan: SitePlan
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         urls = spider.url or spider.start_urls
         spider.plan = make_plan(urls, spider.seeds, spider.sitemap, spider.domains, spider.allow, spider.deny)
-        # What a subclass makes of a page is not stored, so after a crash it needs the page again.
-        spider.plan.replays_by_fetching = cls.parse_page is not SiteSpider.parse_page
-        extended = spider.plan.replays_by_fetching or cls.start is not SiteSpider.start
-        apply_defaults(spider, crawler.settings, makes_requests=extended)
+        spider.plan.is_extended = cls.parse_page is not SiteSpider.parse_page
+        apply_defaults(crawler.settings)
         return spider
 
     async def start(self) -> AsyncIterator[Any]:
-        # The scheduler plants the seeds itself: they are records in the store, not requests.
+        # The scheduler injects the seeds itself: they are records in the store, not requests.
         return
         yield
 
@@ -45,22 +46,20 @@ class SiteSpider(Spider):
         """Called for each new or changed page. Override it to yield other items, or requests."""
         yield item
 
-    async def on_response(self, response: Response) -> list[Any]:
+    def request_for_link(self, url: str, **options: Any) -> Request:
+        return Request(url, self.on_response, errback=self.on_failure, dont_filter=True, **options)
+
+    def on_response(self, response: Response) -> Iterator[Any]:
         assert response.request
-        output: list[Any] = []
-        for item in await self._settle(response.request, response):
-            output += [item] if item["event"] == "gone" else self.parse_page(response, item)
-        return output
+        return self._deliver(response.request, response)
 
-    async def on_failure(self, failure: Failure) -> list[Any]:
-        assert failure.value
-        return await self._settle(failure.request, failure.value)  # type: ignore[attr-defined]
+    def on_failure(self, failure: Failure) -> Iterator[Any]:
+        return self._deliver(failure.request, None)  # type: ignore[attr-defined]
 
-    async def _settle(self, request: Request, outcome: Response | BaseException) -> list[dict[str, Any]]:
-        session = Session.of(self.crawler)
-        scheduler = session.scheduler
-        assert scheduler is not None and scheduler.site
-        job = scheduler.job_of(request)
-        if job is None or (session.stopping and not isinstance(outcome, Response)):
-            return []
-        return await scheduler.site.settle(job, request, outcome)
+    def _deliver(self, request: Request, response: Response | None) -> Iterator[Any]:
+        """An event that is still in the list afterwards counts as not delivered."""
+        events = request.meta[RESULT].events if RESULT in request.meta else []
+        while events and (response or events[0].event == Event.GONE):
+            item = item_of(events[0])
+            yield from self.parse_page(response, item) if response and item["event"] != Event.GONE else [item]
+            del events[0]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from googlebotlike.cache import shelf
-from googlebotlike.cache.claims import Claims
+from googlebotlike.cache import storage
+from googlebotlike.cache.single_flight import Claims
 from googlebotlike.policy.cache import NO_COPY, Ask, Choice, Use, choose
 from googlebotlike.store.base import Store
 
@@ -33,11 +33,11 @@ def look_up(store: Store, asks: Sequence[Ask], claims: Claims | None, now: float
 
 
 def _read(store: Store, asks: Sequence[Ask], now: float) -> list[Finding]:
-    copies, new_hosts = shelf.read_copies(store, asks)
+    copies, new_hosts = storage.read_copies(store, asks)
     choices = [choose(copies.get(ask.key, ()), ask, now) for ask in asks]
     # The body is in hand before a validator is sent, so eviction cannot leave a 304 without one.
     wanted = {choice.copy.body for choice in choices if choice.use in (Use.SERVE, Use.REVALIDATE)}
-    bodies = shelf.read_bodies(store, wanted)
+    bodies = storage.read_bodies(store, wanted)
     evicted = wanted - bodies.keys()
     return [
         Finding()

@@ -6,8 +6,8 @@ import gc
 from typing import Any
 
 from googlebotlike.cli.options import add_store_options, project_settings
+from googlebotlike.cli.tuning import tune_process
 from googlebotlike.errors import UserError
-from googlebotlike.garbage import collect_garbage_seldom
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     chosen = {"GOOGLEBOTLIKE_STORE": args.store, "GOOGLEBOTLIKE_CRAWLER": args.crawler}
     settings = project_settings() | {"LOG_LEVEL": args.log_level.upper()}
     settings |= {name: value for name, value in chosen.items() if value} | _pairs("-s", args.settings)
-    collect_garbage_seldom()  # already while Scrapy is imported
+    tune_process()  # already while Scrapy is imported
     code = crawl(arguments, settings, args.append, args.overwrite)
     gc.freeze()  # spares a last collection on the way out
     return code
@@ -97,6 +97,7 @@ def crawl(
         raise UserError(str(error)) from None
     crawler = process.create_crawler("site")
     crawling: asyncio.Task[None] = process.crawl(crawler, **arguments)
+    gc.freeze()  # what has been imported stays for good
     process.start()
     if crawling.done() and not crawling.cancelled():
         crawling.result()

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     story = Story(store, crawler, locate(typed))
     topics = story.topics()
     if args.live:
-        from googlebotlike.explain.live import fetch_live
+        from googlebotlike.cli.live import fetch_live
         from googlebotlike.explain.live_verdict import live_topic
 
         outcome = fetch_live(store, crawler, story.settings, typed, story.page.from_public)

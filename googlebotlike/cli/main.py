@@ -6,8 +6,8 @@ import os
 import sys
 from importlib import import_module
 
-from googlebotlike import __version__
 from googlebotlike.errors import StoreError, UserError
+from googlebotlike.version import __version__
 
 # Each is a module here with add_arguments(parser) and run(args). Only the chosen one is imported.
 COMMANDS = {
@@ -19,6 +19,9 @@ COMMANDS = {
     "report": "write the crawl's statistics and findings as one HTML file",
     "search": "search the indexed pages",
     "submit": "queue URLs at once, also into a running crawl",
+    "recrawl": "make pages due now, or have them delivered again",
+    "resume": "lift a host's pause, and release the events that are held back",
+    "forget": "remove pages or hosts, with a `gone` for each indexed page",
     "views": "import views or clicks per URL from a CSV file",
     "copy": "copy the whole store: a backup, or a move between SQLite and Redis",
     "simulate": "replay a trace of page changes through the recrawl policy",

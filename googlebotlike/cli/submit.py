@@ -4,6 +4,7 @@ import argparse
 import json
 
 from googlebotlike.cli.options import add_store_options, chosen_crawler, chosen_store
+from googlebotlike.indexing.operations import refs_of
 from googlebotlike.inputs.seeds import seed_url
 from googlebotlike.store.base import Batch
 from googlebotlike.store.records import FIRST, Entry, Lane, Page
@@ -21,10 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    located = (locate(seed_url(url)) for url in args.urls)
-    targets = {(target.host, target.key): target for target in located}
+    located = [locate(seed_url(url)) for url in args.urls]
     store = chosen_store(args, create=True)
     crawler = chosen_crawler(store, args, default=SITE_CRAWLER)
+    targets = {ref: target for target, ref in refs_of(store, crawler, located).items()}
     known = store.find(crawler, list(targets))
     batch = Batch()
     for ref, target in targets.items():
@@ -33,11 +34,9 @@ def run(args: argparse.Namespace) -> int:
             batch.offers[ref] = Entry(
                 *ref, Lane.DISCOVERY, FIRST, 1.0, Page(target.url, source="submitted", depth=1)
             )
-        elif entry.lane is not Lane.TAKEN and not entry.page.fetches:
+        elif entry.page.request is None and not entry.page.fetches:
             # A person asked for it, so no guess and no guard holds it back.
-            entry.page.source, entry.page.from_public = "submitted", False
-            entry.lane, entry.rank = Lane.DISCOVERY, FIRST
-            batch.puts[ref] = entry
+            batch.patches[ref] = {"source": "submitted", "from_public": False}
         batch.moves[ref] = (Lane.DISCOVERY, FIRST)
     store.commit(crawler, None, batch)
     if args.json:

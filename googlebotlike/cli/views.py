@@ -6,6 +6,7 @@ import json
 from googlebotlike.cli.options import add_store_options, chosen_crawler, chosen_store
 from googlebotlike.cli.submit import SITE_CRAWLER
 from googlebotlike.errors import UserError
+from googlebotlike.indexing.operations import refs_of
 from googlebotlike.indexing.ranking import rank_pages
 from googlebotlike.inputs.views import NeedsSite, read_views
 from googlebotlike.store.base import Batch, Store
@@ -34,12 +35,10 @@ def run(args: argparse.Namespace) -> int:
     batch = Batch(
         records={(space, name): None for name, _ in store.scan(space) if split_name(name)[0] in hosts}
     )
-    for target, count in views.items():
-        entry = Entry(
-            target.host, target.key, Lane.DISCOVERY, 0.0, 0.0, Page(target.url, source="views", depth=1)
-        )
-        batch.offers[target.host, target.key] = entry
-        batch.records[space, entry.name] = repr(count).encode()
+    for target, ref in refs_of(store, crawler, views).items():
+        entry = Entry(*ref, Lane.DISCOVERY, 0.0, 0.0, Page(target.url, source="views", depth=1))
+        batch.offers[ref] = entry
+        batch.records[space, entry.name] = repr(views[target]).encode()
     new = len(views) - len(store.find(crawler, list(batch.offers)))
     store.commit(crawler, None, batch)
     rank_pages(store, crawler)

@@ -196,7 +196,7 @@ def _origins(*hosts: str) -> list[str]:
 def _own_pause(own: _Outline) -> tuple[float, str, str]:
     """Until when this one crawler leaves the host alone, the state that makes, and why."""
     spent = (spent_until(own.budget), "budget_spent", "its daily budget is spent")
-    if own.block is None:
+    if own.block is None or own.block.confirmed:
         return spent
     return max(spent, (own.block.until, "blocking", f"it seems to block us: {own.block.reason}"))
 

@@ -21,7 +21,7 @@ class Hop(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class LiveTest:
     state: str = ""  # one of the crawl's, or indexable, or not_fetched
     reason: str = ""
     hops: list[Hop] = field(default_factory=list)  # the answers, in order
@@ -29,7 +29,7 @@ class Outcome:
     truncated: bool = False
 
 
-def live_topic(outcome: Outcome, indexed: Document | None, was_rendered: bool) -> Topic:
+def live_topic(outcome: LiveTest, indexed: Document | None, was_rendered: bool) -> Topic:
     page, hops = outcome.page, outcome.hops
     changed, comparison = _compare(outcome, indexed, was_rendered)
     sentences = [f"{outcome.state}: {outcome.reason}"]
@@ -63,7 +63,7 @@ def live_topic(outcome: Outcome, indexed: Document | None, was_rendered: bool) -
     return Topic("Live test", [*sentences, comparison], {"live": facts})
 
 
-def _compare(outcome: Outcome, indexed: Document | None, was_rendered: bool) -> tuple[bool | None, str]:
+def _compare(outcome: LiveTest, indexed: Document | None, was_rendered: bool) -> tuple[bool | None, str]:
     if indexed is None or indexed.event == "gone":
         return None, "There is no indexed version to compare it with."
     page = outcome.page

@@ -2,17 +2,18 @@
 
 import asyncio
 from functools import lru_cache
-from typing import Self
 
 from scrapy import Request, signals
-from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.signalmanager import SignalManager
 
-from googlebotlike.crawl.session import Session
 from googlebotlike.errors import StoreError
+from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.http.meta import CACHED, SIDE
 from googlebotlike.http.responses import HTML_TYPES, media_type
 from googlebotlike.report.buckets import Bucket, save
+from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.store.client import StoreClient
 
 SAVE_INTERVAL = 3.0
 # The first of these that is part of a media type names it. Servers may send anything, so the list is closed.
@@ -32,22 +33,20 @@ FILE_TYPES = {
 
 
 class TrafficRecorder:
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._session = Session.of(crawler)
+    def __init__(
+        self, bus: SignalManager, store: StoreClient, crawler: str, in_flight: InFlight, lifecycle: Lifecycle
+    ) -> None:
+        self._store, self._crawler, self._in_flight, self._lifecycle = store, crawler, in_flight, lifecycle
         self._unsaved: dict[int, Bucket] = {}
         self._answered: set[Request] = set()
-        crawler.signals.connect(self._start, signals.spider_opened)
-        crawler.signals.connect(self._downloaded, signals.response_downloaded)
-        crawler.signals.connect(self._left, signals.request_left_downloader)
-        crawler.signals.connect(self._received, signals.response_received)
-        crawler.signals.connect(self._end, signals.spider_closed)
+        bus.connect(self._start, signals.spider_opened)
+        bus.connect(self._downloaded, signals.response_downloaded)
+        bus.connect(self._left, signals.request_left_downloader)
+        bus.connect(self._received, signals.response_received)
+        bus.connect(self._end, signals.spider_closed)
 
     def _start(self) -> None:
-        self._session.spawn(self._keep_saving())
+        self._lifecycle.spawn(self._keep_saving())
 
     def _downloaded(self, response: Response, request: Request) -> None:
         self._answered.add(request)
@@ -62,7 +61,7 @@ class TrafficRecorder:
     def _left(self, request: Request) -> None:
         if request in self._answered:
             self._answered.remove(request)
-        elif not self._session.stopping:
+        elif not self._lifecycle.stopping:
             self._count(request, 0)
 
     def _received(self, response: Response) -> None:
@@ -77,7 +76,7 @@ class TrafficRecorder:
         return bucket
 
     def _bucket(self) -> Bucket:
-        second = int(self._session.now())
+        second = int(self._store.now())
         if second not in self._unsaved:
             self._unsaved[second] = Bucket(second, second)
         return self._unsaved[second]
@@ -85,8 +84,7 @@ class TrafficRecorder:
     def _purpose(self, request: Request) -> str:
         if SIDE in request.meta:
             return "robots.txt" if request.url.endswith("/robots.txt") else "probe"
-        scheduler = self._session.scheduler
-        job = None if scheduler is None else scheduler.job_of(request)
+        job = self._in_flight.job_of(request)
         if job and job.entry.page.is_sitemap:
             return "sitemap"
         return "refresh" if job and job.entry.page.fetches else "discovery"
@@ -98,15 +96,15 @@ class TrafficRecorder:
 
     async def _end(self) -> None:
         try:
-            if not self._session.failure:
+            if not self._lifecycle.failure:
                 await self._save()
         except StoreError as error:
-            self._session.fail(error)
+            self._lifecycle.fail(error)
 
     async def _save(self) -> None:
-        if self._unsaved and (scheduler := self._session.scheduler) is not None:
-            seconds, self._unsaved, name = self._unsaved, {}, scheduler.frontier.crawler
-            await self._session.store.run(lambda store: save(store, name, seconds.values()))
+        if self._unsaved:
+            seconds, self._unsaved = self._unsaved, {}
+            await self._store.run(lambda store: save(store, self._crawler, seconds.values()))
 
 
 @lru_cache(256)

@@ -1,38 +1,22 @@
-"""The host of a request, and the addresses of a host."""
+"""The addresses of hosts, and the guard against private ones."""
 
 import asyncio
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
 from ipaddress import ip_address
 
 from scrapy import Request
-from scrapy.utils.httpobj import urlparse_cached
 
 from googlebotlike.exceptions import PrivateAddress
 from googlebotlike.http.meta import FROM_PUBLIC
+from googlebotlike.http.requests import origin_and_host
 from googlebotlike.policy.addresses import forbidden_address, is_public
-from googlebotlike.urls import BadUrl, hostname_of, locate, origin_of
+from googlebotlike.urls import hostname_of
 
 KEEP_ANSWER = 300.0
 KEEP_FAILURE = 5.0
 MAX_NAMES = 50_000
-
-
-def origin_and_host(request: Request) -> tuple[str, str]:
-    """Both are empty for file:, data: and other URLs that reach no web server."""
-    parts = urlparse_cached(request)
-    return _origin_and_host(parts.scheme, parts.netloc)
-
-
-@lru_cache(maxsize=16384)
-def _origin_and_host(scheme: str, authority: str) -> tuple[str, str]:
-    try:
-        target = locate(f"{scheme}://{authority}/")
-    except BadUrl:
-        return "", ""
-    return origin_of(target.url), target.host
 
 
 class Resolver:

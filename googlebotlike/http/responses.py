@@ -9,9 +9,9 @@ from scrapy.exceptions import (
 from scrapy.http import Headers, Response
 
 from googlebotlike.exceptions import BadCertificate
+from googlebotlike.policy.verdict import REDIRECTS
 from googlebotlike.urls import BadUrl, Target, locate, redact
 
-REDIRECTS = (301, 302, 303, 307, 308)
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 INDEXED_TYPES = (*HTML_TYPES, "text/plain", "")
 
@@ -24,6 +24,10 @@ _PLAIN_WORDS: dict[type[BaseException], str] = {
 
 def header(response: Response, name: bytes) -> str:
     return (response.headers.get(name) or b"").decode("latin-1")
+
+
+def header_lines(response: Response, name: bytes) -> list[str]:
+    return [value.decode("latin-1") for value in response.headers.getlist(name)]
 
 
 def media_type(headers: Headers) -> str:

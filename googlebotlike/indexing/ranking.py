@@ -34,7 +34,7 @@ def rank_pages(store: Store, crawler: str) -> int:
             hosts.append(entry.host)
             keys.append(entry.key)
             old.append(entry.weight)
-            if entry.page.source == "seed":
+            if entry.page.source == "seed" or (entry.page.request and entry.page.is_start):
                 seeds.add(entry.key)
     if not keys:
         return 0

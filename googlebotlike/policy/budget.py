@@ -29,6 +29,11 @@ def learned_limit(budget: Budget, rate: float) -> float | None:
     return rate * WINDOW * max(SMALLEST_SHARE, min(1.0, 2 * (1 - budget.junk)))
 
 
+def start_run(budget: Budget, limit: float | None, now: float) -> None:
+    """A day that begins in the future was begun by a clock that was ahead."""
+    budget.limit, budget.window_start = limit, min(budget.window_start, now)
+
+
 def spend(budget: Budget, now: float) -> None:
     if now >= budget.window_start + WINDOW:
         budget.window_start, budget.spent = now, 0

@@ -39,13 +39,13 @@ def _is_home(page: Candidate) -> bool:
 
 
 _HINTS: list[tuple[Callable[[Candidate], bool], str]] = [
+    (lambda page: not page.borrowed, "the other only redirects, for now, to this content"),
     (_is_home, "it is the home page"),
     (lambda page: page.redirected_to, "a permanent redirect leads to it"),
     (lambda page: not _defers(page), "the other page names a different URL as its canonical"),
     (lambda page: page.declared is not None and not _defers(page), "it names itself as canonical"),
     (lambda page: page.in_sitemap, "it is in a sitemap"),
     (lambda page: page.url.startswith("https:"), "HTTPS is preferred to HTTP"),
-    (lambda page: page.borrowed, "it redirects to the other only temporarily"),
     (lambda page: "?" not in page.url, "it has no query"),
     (lambda page: page.seed, "it is a seed"),
 ]

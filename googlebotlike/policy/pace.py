@@ -15,6 +15,7 @@ DEAD_PROBE_INTERVAL = 6 * 3600.0
 LONGEST_BACKOFF = 3600.0
 LONGEST_RETRY_AFTER = 7 * 86400.0
 OUTAGE_PAUSE = 5.0
+RATE_LIMIT_PAUSE = 1.0  # after a 429 that names no time; a run of them pauses for longer
 SLOWEST_RATE = 0.1
 UNPACED_TOP = 100.0  # with no maximum, a host that has recovered this far is unpaced again
 CUT_INTERVAL = 1.0  # answers that were under way say nothing about the rate after a cut
@@ -23,7 +24,8 @@ CUT_INTERVAL = 1.0  # answers that were under way say nothing about the rate aft
 class Result(Enum):
     GOOD = auto()
     BROKEN = auto()  # 500, which may be the fault of one page
-    OVERLOADED = auto()  # 429, 502, 503, 504
+    OVERLOADED = auto()  # any other 5xx
+    RATE_LIMITED = auto()  # 429
     SILENT = auto()  # a timeout, or no connection
     OFFLINE = auto()  # our own network is down
 
@@ -34,10 +36,9 @@ def is_passing_fault(status: int) -> bool:
 
 
 def result_of(status: int) -> Result:
-    if status == 500:
-        return Result.BROKEN
-    # 520 to 524 are how CDNs report a suffering origin.
-    return Result.OVERLOADED if status in (429, 502, 503, 504) or 520 <= status <= 524 else Result.GOOD
+    if status == 429:
+        return Result.RATE_LIMITED
+    return Result.GOOD if status < 500 else Result.BROKEN if status == 500 else Result.OVERLOADED
 
 
 @dataclass(slots=True)
@@ -141,6 +142,8 @@ def _observe_failure(pace: Pace, seen: Observation, limits: Limits, now: float) 
     if seen.retry_after is not None:
         wait = min(seen.retry_after, LONGEST_RETRY_AFTER)
         _pause(pace, now + wait, f"{seen.detail} with Retry-After of {wait:g} s")
+    elif seen.result is Result.RATE_LIMITED:
+        _pause(pace, now + RATE_LIMIT_PAUSE, seen.detail)
     if now - pace.failing_since >= DEAD_AFTER and pace.streak >= FAILING_AFTER:
         pace.dead = True
         _pause(pace, now + DEAD_PROBE_INTERVAL, f"dead after days of failure, last {seen.detail}")
@@ -161,7 +164,7 @@ def _observe_failure(pace: Pace, seen: Observation, limits: Limits, now: float) 
     if pace.streak >= FAILING_AFTER:
         backoff = min(2.0 ** min(pace.streak - FAILING_AFTER, 20), LONGEST_BACKOFF)
         _pause(pace, now + backoff, f"{pace.streak} failures in a row, last {seen.detail}")
-    if isolated and rate_of(pace, limits) == math.inf:
+    if isolated and seen.result is not Result.RATE_LIMITED and rate_of(pace, limits) == math.inf:
         return
     lowest = limits.start_rate / 2 if pace.streak == 1 or seen.result is Result.BROKEN else SLOWEST_RATE
     _cut(pace, limits, now, 0.5, lowest, seen.detail)
@@ -186,6 +189,13 @@ def _cut(pace: Pace, limits: Limits, now: float, factor: float, floor: float, ca
 def _pause(pace: Pace, until: float, cause: str) -> None:
     if until > pace.paused_until:
         pace.paused_until, pace.cause = until, cause
+
+
+def shift(pace: Pace, seconds: float) -> None:
+    """Move all its times, to suit a clock that is ahead by so much."""
+    for name in ("last_cut", "failing_since", "paused_until", "last_send", "next_send", "holder_until"):
+        if at := getattr(pace, name):
+            setattr(pace, name, at + seconds)
 
 
 def read_retry_after(value: str, server_date: str, now: float) -> float | None:

@@ -31,7 +31,8 @@ class Standing(Enum):
 
 
 def is_outage(status: int) -> bool:
-    return status == 429 or status >= 500
+    """A 407 comes from a proxy and a 408 from a broken exchange, so neither speaks for the site."""
+    return status in (407, 408, 429) or status >= 500
 
 
 def after_answer(status: int, text: str, cache_control: str, now: float) -> RobotsFile:
@@ -62,6 +63,12 @@ def expires_at(known: RobotsFile, ttl: float) -> float:
     return known.fetched_at + (
         ttl if known.max_age is None else min(ttl, max(known.max_age, SHORTEST_MAX_AGE))
     )
+
+
+def is_stale(known: RobotsFile, ttl: float, now: float) -> bool:
+    """A copy from the future was stored by a clock that was ahead."""
+    from_the_future = max(known.fetched_at, known.retry_at - LONGEST_RETRY) > now + 60
+    return from_the_future or expires_at(known, ttl) <= now
 
 
 def standing(known: RobotsFile, now: float) -> tuple[Standing, str]:

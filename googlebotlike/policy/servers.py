@@ -39,6 +39,13 @@ def observe_server(server: Server, host: str, result: Result, ceiling: float, no
             server.last_cut = now
 
 
+def shift_server(server: Server, seconds: float) -> None:
+    server.next_send += seconds
+    server.last_send += seconds
+    server.last_cut += seconds
+    server.sufferers = {host: at + seconds for host, at in server.sufferers.items()}
+
+
 class Booking(NamedTuple):
     granted: bool
     at: float  # when to send, or else when to ask again

@@ -1,4 +1,4 @@
-"""The second wave: pages are run in Chromium, and judged as they then stand."""
+"""The rendering stage: pages are run in Chromium, and judged as they then stand."""
 
 from googlebotlike.errors import UserError
 

@@ -1,19 +1,22 @@
 """Turns a fetched document into the page that a visitor would see."""
 
 import asyncio
-from collections.abc import Mapping
 from typing import Any
 
 from playwright.async_api import Browser, BrowserContext
 from scrapy.http import HtmlResponse, Response
 
-from googlebotlike.crawl.session import Session
+from googlebotlike.config import Config
 from googlebotlike.errors import UserError
+from googlebotlike.http.dns import Resolver
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.render.browser import Chromium
 from googlebotlike.render.model import NotRendered, Rendering, Reply, Snapshot, TryLater, headers_of
 from googlebotlike.render.resources import PageSupplier, Resources
 from googlebotlike.render.tab import Tab
+from googlebotlike.runtime.analyser import Analyser
+from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.runtime.parser_pool import ParserFailed
 from googlebotlike.urls import locate
 
 BROWSER_PATIENCE = 20.0  # to open or close a context; a browser that takes longer is stuck
@@ -24,14 +27,21 @@ _DESKTOP = {"viewport": {"width": 1280, "height": 4000}}
 
 
 class Renderer:
-    def __init__(self, session: Session, logins: Mapping[str, bytes]) -> None:
-        self._session = session
-        self.chromium = Chromium(session.config.chromium)
-        self.resources = Resources(session, logins)
-        crawler = session.crawler
+    def __init__(
+        self,
+        config: Config,
+        user_agent: str,
+        resources: Resources,
+        analyser: Analyser,
+        resolver: Resolver,
+        lifecycle: Lifecycle,
+    ) -> None:
+        self._max_bytes, self._resources, self._analyser = config.max_bytes, resources, analyser
+        self._resolver, self._lifecycle = resolver, lifecycle
+        self.chromium = Chromium(config.chromium)
         self._options: dict[str, Any] = {
-            **(_DESKTOP if session.config.device == "desktop" else _PHONE),
-            "user_agent": getattr(crawler.spider, "user_agent", crawler.settings["USER_AGENT"]),
+            **(_DESKTOP if config.device == "desktop" else _PHONE),
+            "user_agent": user_agent,
             "service_workers": "block",
             "accept_downloads": False,
         }
@@ -42,14 +52,14 @@ class Renderer:
         snapshot = await self._try(served) or await self._try(served)
         if snapshot is None:
             raise NotRendered("the browser died, twice")
-        self._session.count("render/pages")
+        self._lifecycle.count("render/pages")
         headers = served.headers.copy()
         headers[b"Content-Type"] = b"text/html; charset=utf-8"
-        body = snapshot.html.encode()[: self._session.config.max_bytes]
+        body = snapshot.html.encode()[: self._max_bytes]
         response = HtmlResponse(served.url, served.status, headers, body, served.flags, served.request)
         try:
-            analysis = await self._session.analyse(response)
-        except PageTooComplex as error:
+            analysis = await self._analyser.analyse(response)
+        except (PageTooComplex, ParserFailed) as error:
             raise NotRendered(error) from None
         return Rendering(response, analysis, snapshot.moved_to, list(snapshot.gaps.values()))
 
@@ -57,8 +67,8 @@ class Renderer:
         host, headers = locate(served.url).host, headers_of(served)
         headers.setdefault("content-type", "text/html")
         headers.pop("content-disposition", None)
-        supplier = PageSupplier(self.resources, host, await self._session.resolver.is_public(host))
-        tab = Tab(served.url, Reply(200, headers, served.body), supplier, self._session.config.max_bytes)
+        supplier = PageSupplier(self._resources, host, await self._resolver.is_public(host))
+        tab = Tab(served.url, Reply(200, headers, served.body), supplier, self._max_bytes)
         browser, context = await self.chromium.running(), None
         try:
             context = await asyncio.wait_for(browser.new_context(**self._options), BROWSER_PATIENCE)
@@ -72,7 +82,7 @@ class Renderer:
             raise NotRendered(str(error).partition("\n")[0][:200]) from None
         finally:
             supplier.close()
-            if context and not self._session.stopping:
+            if context and not self._lifecycle.stopping:
                 await self._close(browser, context)
 
     @staticmethod

@@ -8,15 +8,22 @@ from weakref import WeakValueDictionary
 
 from msgspec import structs
 from scrapy import Request, signals
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from googlebotlike.crawl.session import Session
+from googlebotlike.config import Config
 from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp, PrivateAddress
+from googlebotlike.frontier.frontier import Frontier
+from googlebotlike.http.dns import Resolver
 from googlebotlike.http.meta import FROM_PUBLIC, MAX_BYTES, SIDE, TRUNCATED
+from googlebotlike.http.requests import side_request
 from googlebotlike.http.responses import describe, redirect_target
+from googlebotlike.indexing.redirects import MAX_HOPS
+from googlebotlike.politeness.host_rates import HostRates
+from googlebotlike.politeness.robots_cache import RobotsCache
 from googlebotlike.render.model import Ask, Reply, TryLater, Unavailable, Withheld, headers_of
-from googlebotlike.site.redirects import MAX_HOPS
+from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.urls import BadUrl, Target, locate, origin_of
 
 MEMORY = 64 * 1024 * 1024
@@ -31,16 +38,29 @@ _NOT_FOR_OTHERS = re.compile(r"no-store|no-cache|private|max-age=0\b", re.IGNORE
 
 
 class Resources:
-    def __init__(self, session: Session, logins: Mapping[str, bytes]) -> None:
-        self.session, self._logins = session, logins
+    def __init__(
+        self,
+        crawler: Crawler,
+        config: Config,
+        frontier: Frontier,
+        rates: HostRates,
+        robots: RobotsCache,
+        resolver: Resolver,
+        lifecycle: Lifecycle,
+        logins: Mapping[str, bytes],
+        now: Callable[[], float],
+    ) -> None:
+        self._crawler, self._config, self._frontier, self._rates = crawler, config, frontier, rates
+        self._robots, self._resolver, self._lifecycle = robots, resolver, lifecycle
+        self._logins, self._now = logins, now
         # Shorter than any wait for a revisit, which must see what has changed.
-        self._lifetime = session.config.tiers[0] / 2
+        self._lifetime = self._config.tiers[0] / 2
         self._kept: dict[str, tuple[float, Reply]] = {}
         self._size = 0
         self._fetching: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._on_sent: dict[Request, Callable[[], None]] = {}
-        session.crawler.signals.connect(self._sent, signals.request_reached_downloader)
+        self._crawler.signals.connect(self._sent, signals.request_reached_downloader)
 
     async def get(self, ask: Ask, page: "PageSupplier") -> Reply:
         is_code = ask.kind in _CODE
@@ -51,8 +71,8 @@ class Resources:
         lock = self._fetching.setdefault(key, asyncio.Lock())
         async with lock:
             until, reply = self._kept.get(key, (0.0, None))
-            if reply and until > self.session.now():
-                self.session.count("render/resources/reused")
+            if reply and until > self._now():
+                self._lifecycle.count("render/resources/reused")
                 return reply
             reply = await self._follow(ask, page)
             if reply.status == 200 and (is_code or _is_for_all(reply)):
@@ -62,7 +82,7 @@ class Resources:
     def _keep(self, key: str, reply: Reply) -> None:
         self._forget(key)
         headers = {name: value for name, value in reply.headers.items() if name != "set-cookie"}
-        self._kept[key] = (self.session.now() + self._lifetime, structs.replace(reply, headers=headers))
+        self._kept[key] = (self._now() + self._lifetime, structs.replace(reply, headers=headers))
         self._size += _weight(key, reply)
         while self._size > MEMORY:
             self._forget(next(iter(self._kept)))
@@ -90,7 +110,7 @@ class Resources:
                     ask,
                     headers={name: value for name, value in ask.headers.items() if name not in _CREDENTIALS},
                 )
-            target, from_public = hop, from_public or await self.session.resolver.is_public(target.host)
+            target, from_public = hop, from_public or await self._resolver.is_public(target.host)
         raise Withheld("too many redirects")
 
     def _request(self, target: Target, ask: Ask, from_public: bool) -> Request:
@@ -101,25 +121,24 @@ class Resources:
         return request
 
     def own_request(self, url: str, from_public: bool) -> Request:
-        request = self.session.side_request(url, Request(url, meta={FROM_PUBLIC: from_public}))
-        request.meta.update({MAX_BYTES: self.session.config.max_bytes, "download_timeout": DOWNLOAD_TIMEOUT})
+        request = side_request(url, Request(url, meta={FROM_PUBLIC: from_public}))
+        request.meta.update({MAX_BYTES: self._config.max_bytes, "download_timeout": DOWNLOAD_TIMEOUT})
         if login := self._logins.get(origin_of(url)):
             request.headers[b"Authorization"] = login
         return request
 
     async def _fetch(self, request: Request, host: str, page: "PageSupplier") -> Response:
-        session = self.session
         try:
-            await session.resolver.guard(request)
+            await self._resolver.guard(request)
             self._check_pause(host)
-            if session.obeys_robots:
-                permission = await session.robots.permission(request, patient=True)
+            if self._robots.is_obeyed:
+                permission = await self._robots.permission(request, patient=True)
                 if not permission.rules:
                     raise Unavailable(permission.reason)
                 if not permission.rules.allows(request.url):
-                    session.count("render/resources/forbidden")
+                    self._lifecycle.count("render/resources/forbidden")
                     raise Withheld("robots.txt forbids it")
-            if host != page.host and session.gate.paces[host].gap > LONGEST_GAP:
+            if host != page.host and self._rates[host].gap > LONGEST_GAP:
                 raise Withheld("its host is crawled too slowly to wait for")
             return await self._download(request, host, page)
         except (Unavailable, StoreError):
@@ -132,27 +151,25 @@ class Resources:
             raise Unavailable(describe(error)) from None
 
     def _check_pause(self, host: str) -> None:
-        session = self.session
-        if session.gate.paces[host].pause[0] > session.now() + SHORT_PAUSE or session.stopping:
+        if self._rates[host].pause[0] > self._now() + SHORT_PAUSE or self._lifecycle.stopping:
             raise GivenUp(f"{host} is paused")
 
     async def _download(self, request: Request, host: str, page: "PageSupplier") -> Response:
-        session, sent = self.session, asyncio.Event()
-        # The gate serves those who wait at it before the scheduler, so we leave it every other turn.
+        sent = asyncio.Event()
+        # The throttle serves those who wait at it before the scheduler, so we leave it every other turn.
         turn = self._turns.setdefault(host, asyncio.Lock())
         async with turn:
-            assert session.scheduler is not None
-            if (queue := session.scheduler.frontier.queues.get(host)) and queue.line:
-                await asyncio.sleep(session.gate.paces[host].gap)
+            if (queue := self._frontier.existing_queue(host)) and len(queue):
+                await asyncio.sleep(self._rates[host].gap)
             self._check_pause(host)
-            download = asyncio.create_task(session.crawler.engine.download_async(request))
+            download = asyncio.create_task(self._crawler.engine.download_async(request))
             download.add_done_callback(lambda _: self._ended(download, request))
             self._on_sent[request] = sent.set
             await sent.wait()
-        session.count("render/resources/fetched")
+        self._lifecycle.count("render/resources/fetched")
         page.waiting -= 1
         try:
-            # A download goes on to its end even if its page does not, so that the gate hears of it.
+            # A download goes on to its end even if its page does not, so that the throttle hears of it.
             return await asyncio.shield(download)
         finally:
             page.waiting += 1

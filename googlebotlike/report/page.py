@@ -8,13 +8,13 @@ from importlib.resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from googlebotlike import __version__
 from googlebotlike.report import figures
 from googlebotlike.report.charts import charts_of
 from googlebotlike.report.facts import Facts
 from googlebotlike.report.findings import KINDS
 from googlebotlike.report.timeline import is_failure
 from googlebotlike.urls import redact
+from googlebotlike.version import __version__
 from googlebotlike.wording import counted, duration, printable
 
 # Each state's name and colour. Any other is named by its own words, in grey.

@@ -3,4 +3,5 @@
 import struct
 
 LENGTH = struct.Struct("<I")  # before each question and each reply
-DONE, FAILED = b"+", b"-"  # the first byte of a reply
+# The first byte of a reply. A document is refused for what it is; a failure is ours.
+DONE, REFUSED, FAILED = b"+", b"!", b"-"

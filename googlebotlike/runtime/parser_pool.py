@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import logging
 import os
 import socket
 import subprocess
@@ -15,7 +16,9 @@ import msgspec
 
 from googlebotlike.inputs.sitemaps import Sitemap
 from googlebotlike.page.model import Analysis, PageTooComplex
-from googlebotlike.runtime.framing import DONE, LENGTH
+from googlebotlike.runtime.framing import DONE, FAILED, LENGTH, REFUSED
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 TIME_LIMIT = 30.0  # for one document
@@ -28,6 +31,10 @@ FULL_LOAD = 300_000  # bytes at a worker; enough to last while the event loop is
 # parsers and the event loop both have work to the end.
 BYTES_A_SECOND_YIELDED, LONGEST_YIELD = 100_000, 3.0
 SOCKET_BUFFER = 4 * 1024 * 1024
+
+
+class ParserFailed(Exception):
+    """A parser died, raised or ran out of time, twice. That says nothing about the page."""
 
 
 def python_module(name: str) -> tuple[list[str], dict[str, str]]:
@@ -120,11 +127,11 @@ class _Worker(asyncio.Protocol):
             self._transport.abort()
 
 
-class Pool:
+class ParserPool:
     def __init__(self, *, spare_a_core: bool) -> None:
         """A core is spared for a spider whose callbacks are busy too."""
         self._workers: list[_Worker] = []
-        self._line: list[tuple[float, int, object, asyncio.Future[bytes]]] = []
+        self._backlog: list[tuple[float, int, object, asyncio.Future[bytes]]] = []
         self._most = max(1, min(MOST_WORKERS, (os.cpu_count() or 1) - spare_a_core))
 
     def warm_up(self, count: int = 1) -> None:
@@ -139,28 +146,34 @@ class Pool:
         return await self._run("read_sitemap", (url, body), Sitemap)
 
     async def _run(self, task: str, arguments: tuple[Any, ...], kind: type[T]) -> T:
+        reply = await self._ask(task, arguments)
+        if reply.startswith(FAILED):
+            logger.debug("Parsing %s again: %s", arguments[0], reply[1:].decode())
+            reply = await self._ask(task, arguments)
+        if not reply.startswith(DONE):
+            raise (PageTooComplex if reply.startswith(REFUSED) else ParserFailed)(reply[1:].decode())
+        return msgspec.msgpack.decode(memoryview(reply)[1:], type=kind)
+
+    async def _ask(self, task: str, arguments: tuple[Any, ...]) -> bytes:
         self.warm_up()
         loop, size = asyncio.get_running_loop(), len(arguments[1])
         answer: asyncio.Future[bytes] = loop.create_future()
         turn = loop.time() + min(LONGEST_YIELD, size / BYTES_A_SECOND_YIELDED)
-        heapq.heappush(self._line, (turn, id(answer), (task, arguments), answer))
+        heapq.heappush(self._backlog, (turn, id(answer), (task, arguments), answer))
         self._hand_out()
-        reply = await answer
-        if not reply.startswith(DONE):
-            raise PageTooComplex(reply[1:].decode())
-        return msgspec.msgpack.decode(memoryview(reply)[1:], type=kind)
+        return await answer
 
     def _hand_out(self) -> None:
-        while self._line:
+        while self._backlog:
             worker = min(self._workers, key=attrgetter("load"))
             if worker.load >= FULL_LOAD:
-                if len(self._line) < BUSY or len(self._workers) >= self._most:
+                if len(self._backlog) < BUSY or len(self._workers) >= self._most:
                     return
                 self._workers.append(worker := _Worker(self._hand_out))
-            _, _, question, answer = heapq.heappop(self._line)
+            _, _, question, answer = heapq.heappop(self._backlog)
             worker.ask(msgspec.msgpack.encode(question), answer)  # only now, since that copies the body
 
     async def close(self) -> None:
-        self._line.clear()
+        self._backlog.clear()
         for worker in self._workers:
             worker.close()

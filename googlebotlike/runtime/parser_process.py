@@ -12,8 +12,8 @@ import msgspec
 
 from googlebotlike.inputs.sitemaps import read_sitemap
 from googlebotlike.page.analysis import analyse
-from googlebotlike.page.model import Analysis, Options
-from googlebotlike.runtime.framing import DONE, FAILED, LENGTH
+from googlebotlike.page.model import Analysis, Options, PageTooComplex
+from googlebotlike.runtime.framing import DONE, FAILED, LENGTH, REFUSED
 
 
 def _analyse(
@@ -45,7 +45,8 @@ def main() -> None:
             task, arguments = msgspec.msgpack.decode(source.read(*LENGTH.unpack(prefix)))
             reply = DONE + msgspec.msgpack.encode(TASKS[task](*arguments))
         except Exception as error:
-            reply = FAILED + (str(error) or type(error).__name__).encode(errors="replace")
+            reply = REFUSED if isinstance(error, PageTooComplex) else FAILED
+            reply += (str(error) or type(error).__name__).encode(errors="replace")
         sink.write(LENGTH.pack(len(reply)) + reply)
         sink.flush()
 

@@ -1,7 +1,7 @@
 """The event loop's way to the store: every call runs on one thread, so the loop never waits."""
 
 import asyncio
-import sys
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,20 +16,26 @@ T = TypeVar("T")
 
 class StoreClient:
     def __init__(self, store: Store) -> None:
-        # The store's thread needs the interpreter lock often but briefly. By default each wait may take 5 ms.
-        sys.setswitchinterval(min(sys.getswitchinterval(), 0.001))
         self._store = store
         self._thread = ThreadPoolExecutor(1, "googlebotlike-store")
         self._reads: list[tuple[str, Sequence[str], asyncio.Future[dict[str, bytes]]]] = []
         self._reader: asyncio.Task[None] | None = None
+        self._offset = -math.inf
         self.set_clock(store)
 
     def set_clock(self, store: Store) -> None:
-        self._offset = store.now() - time.monotonic()
+        self._true_offset = store.now() - time.monotonic()
+        self._offset = max(self._offset, self._true_offset)
 
     def now(self) -> float:
-        """The store's time, without asking it."""
+        """The store's time, without asking it. It never steps back, or every wait would grow by the step."""
         return time.monotonic() + self._offset
+
+    @property
+    def skew(self) -> float:
+        """How far the store's clock has been set back since this process began."""
+        step = self._offset - self._true_offset
+        return step if step > 2 else 0.0
 
     async def run(self, work: Callable[[Store], T]) -> T:
         """Calls run in the order in which they are made, and to their end even if the caller is cancelled."""

@@ -12,6 +12,10 @@ from googlebotlike.policy.parameters import Parameters
 from googlebotlike.policy.recrawl import History, HostChanges
 from googlebotlike.policy.rendering import Scripted, Templates
 from googlebotlike.policy.traps import Traps
+from googlebotlike.policy.validators import Trust
+from googlebotlike.policy.verdict import Event, PageState
+from googlebotlike.urls import hostname_of
+from googlebotlike.wording import iso_time
 from googlebotlike.zstandard import zstd
 
 
@@ -28,6 +32,7 @@ class Lane(IntEnum):
 
 
 FIRST = -1e9  # a rank ahead of all others
+RECURRING, ONE_OFF = "request", "one-off request"  # the sources of a project's own requests
 TOO_MANY_REDIRECTS = "too many redirects"  # starts the reason of such a page
 
 
@@ -41,7 +46,7 @@ class Fetch(Struct, array_like=True):
 
 class Page(Struct, omit_defaults=True):
     url: str
-    state: str = "queued"
+    state: PageState = PageState.QUEUED
     reason: str = ""
 
     source: str = "link"  # or seed, submitted, sitemap, redirect, canonical, views, request
@@ -51,6 +56,7 @@ class Page(Struct, omit_defaults=True):
     from_public: bool = False  # so it may not lead to a private address
     is_sitemap: bool = False
     request: str | None = None  # a project's own request, encoded
+    request_priority: int = 0
     bias: float = 0.0  # what Request.priority or a scorer adds to its priority
 
     fetches: list[Fetch] = []  # the last few
@@ -63,10 +69,15 @@ class Page(Struct, omit_defaults=True):
     scripted: Scripted | None = None  # None unless it was last read with rendering on
     etag: str = ""
     last_modified: str = ""
+    not_modified: int = 0  # 304s in a row
     digest: int = 0
+    cluster: int = 0  # equal for a page and its duplicates
+    extractor: int = 0  # the version that read it
+    version: int = 0  # a digest of what the spider itself counts as the page's content
     links_digest: int = 0
     fingerprints: list[str] = []  # by which its duplicates find it
     through_redirect: bool = False  # its content came by a temporary redirect
+    final_url: str = ""  # where that led
     directives: str = ""
     googlebot_directives: str = ""
     unavailable_after: float | None = None
@@ -79,10 +90,24 @@ class Page(Struct, omit_defaults=True):
     lastmod: float | None = None
     lastmod_moved: bool = False  # since the last fetch
 
+    held: str = ""  # the turn whose event the brake holds back
+    recheck: bool = False  # another page may be its canonical now
+    redeliver: bool = False  # the next visit delivers it, changed or not
+
     history: History | None = None
     tier: float | None = None
     due: float | None = None
     why_due: str = ""
+
+    @property
+    def is_indexed(self) -> bool:
+        # Release 0.1.0 called a project's indexed pages "fetched".
+        return self.state is PageState.INDEXED or (self.state is PageState.FETCHED and self.digest != 0)
+
+    @property
+    def is_start(self) -> bool:
+        """A seed, or a project's start request."""
+        return self.depth == 0 if self.request is None else not self.referrer
 
 
 class Entry(Struct, array_like=True):
@@ -96,6 +121,19 @@ class Entry(Struct, array_like=True):
     @property
     def priority(self) -> float:
         return self.weight + self.page.bias
+
+    @property
+    def ref(self) -> tuple[str, int]:
+        return self.host, self.key
+
+    @property
+    def site(self) -> str:
+        """Duplicates are looked for within this."""
+        return hostname_of(self.host).removeprefix("www.")
+
+    @property
+    def fingerprint_keys(self) -> list[str]:
+        return [f"{self.site} {fingerprint}" for fingerprint in self.page.fingerprints]
 
     @property
     def name(self) -> str:
@@ -122,7 +160,11 @@ class HostState(Struct):
     honesty: Honesty = field(default_factory=Honesty)
     templates: Templates = {}
     block: Block | None = None
-    witnesses: dict[int, str] = {}  # a fair sample of its indexed pages, by key
+    validators: Trust = Trust.UNPROVEN
+    canaries: dict[int, str] = field(
+        default={}, name="witnesses"
+    )  # a fair sample of its indexed pages, by key
+    newest: list[tuple[float, str]] = []  # the last few pages that were new, and when
     mean_weight: float = 1.0
     last_good: float = 0.0
 
@@ -141,10 +183,24 @@ class RunSettings(Struct):
     obeys_robots: bool = True
     host_rates: dict[str, float] = {}
     download_delay: float = 0.0
+    min_priority: float | None = None
+    follows_links: bool | None = None  # the crawl finds pages itself, as `site` does; None if not known
     own_requests: bool = False  # the spider makes requests, which are keyed by fingerprint
 
 
-RUN_SETTINGS = "settings"  # its key among a crawler's notes
+# Keys among a crawler's notes.
+RUN_SETTINGS = "settings"
+COMMANDS = "commands"
+CLOCK = "clock"  # the latest time at which a worker was running
+
+FORGOTTEN = b"forget"  # in the place of a worker, on the mark of an undelivered page
+
+
+class Commands(Struct):
+    """What users have asked for lately, for the workers that were running at the time."""
+
+    resumed: dict[str, tuple[float, bool]] = {}  # by host: when, and whether held events were accepted
+    forgotten_at: float = 0.0
 
 
 class Document(Struct):
@@ -159,6 +215,10 @@ class Document(Struct):
     fetched_at: str
     reason: str
     final_url: str
+
+
+def gone(url: str, status: int, reason: str, successor: str, now: float) -> Document:
+    return Document(url, Event.GONE.value, status, "", "", False, iso_time(now), reason, successor or url)
 
 
 def pack(document: Document) -> bytes:
@@ -182,11 +242,13 @@ class Spaces:
         self.hosts = f"{crawler}/hosts"  # host: HostState
         self.documents = f"{crawler}/documents"  # page: the last Document delivered, packed
         self.undelivered = f"{crawler}/undelivered"  # page: the worker whose feed is not yet safe
-        self.held = f"{crawler}/held"  # page: its fetched document, until it has been rendered
+        self.unrendered = f"{crawler}/held"  # page: its fetched document, until it has been rendered
         self.links = f"{crawler}/links"  # page: its outlinks, packed
         self.content = f"{crawler}/content"  # fingerprint: the canonical page with that content
-        self.twins = f"{crawler}/twins"  # page: some of its duplicates
+        self.alternates = f"{crawler}/twins"  # page: some of its duplicates
         self.views = f"{crawler}/views"  # page: imported views
         self.popularity = f"{crawler}/popularity"  # host: its importance beside other hosts
         self.devices = f"{crawler}/devices"  # page: how its desktop version differs
+        self.of_a_page = (self.unrendered, self.links, self.alternates, self.views, self.devices)
+        self.scopes = f"{crawler}/scopes"  # host: the scope in which it was last crawled
         self.notes = f"{crawler}/notes"  # single facts, such as when pages were last ranked

@@ -4,12 +4,13 @@ import re
 import time
 from collections.abc import Iterable
 
-from scrapy import Request, signals
+from scrapy import Request, Spider, signals
 from scrapy.exceptions import DownloadCancelledError, DownloadFailedError, ResponseDataLossError, StopDownload
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
+from scrapy.signalmanager import SignalManager
+from twisted.python.failure import Failure
 
-from googlebotlike.crawl.listeners import Listeners
 from googlebotlike.http.decompression import ends_early
 
 _RANGE = re.compile(rb"bytes[ =]0-(\d{1,18})/(\d{1,18})", re.IGNORECASE)
@@ -18,8 +19,10 @@ _RANGE = re.compile(rb"bytes[ =]0-(\d{1,18})/(\d{1,18})", re.IGNORECASE)
 class Download:
     """Once `stop` is set, the rest of the answer is not wanted."""
 
-    def __init__(self, listeners: Listeners, request: Request, max_size: int) -> None:
-        self._tell, self._request, self._max_size = listeners.tell, request, max_size
+    def __init__(
+        self, signals: SignalManager, spider: Spider | None, request: Request, max_size: int
+    ) -> None:
+        self._signals, self._spider, self._request, self._max_size = signals, spider, request, max_size
         self._started = time.monotonic()
         self._parts: list[bytes] = []
         self.size = 0
@@ -38,6 +41,11 @@ class Download:
         if 0 < self._request.meta.get("download_maxsize", self._max_size) < self.size:
             raise DownloadCancelledError(f"{self._request.url} is larger than DOWNLOAD_MAXSIZE.")
         self.stop = self._tell(signals.bytes_received, request=self._request, data=data) or self.stop
+
+    def _tell(self, signal: object, **details: object) -> StopDownload | None:
+        results = self._signals.send_catch_log(signal, spider=self._spider, **details)
+        errors = (result.value for _, result in results if isinstance(result, Failure))
+        return next((error for error in errors if isinstance(error, StopDownload)), None)
 
     def check_ending(self) -> None:
         """For a body that ends where its connection does: only its compression can show that it broke off."""

@@ -12,10 +12,12 @@ from msgspec import Struct
 from scrapy import Request
 from scrapy.exceptions import DownloadConnectionRefusedError
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 from scrapy.utils.httpobj import urlparse_cached
 
-from googlebotlike.crawl.session import Session
-from googlebotlike.http.dns import origin_and_host
+from googlebotlike.http.dns import Resolver
+from googlebotlike.http.requests import origin_and_host
+from googlebotlike.store.client import StoreClient
 from googlebotlike.transport.connecting import (
     IdleConnections,
     bad_certificate,
@@ -40,12 +42,17 @@ class Fallback(Struct):
 class Http2:
     def __init__(
         self,
-        session: Session,
+        settings: BaseSettings,
+        day: float,
+        store: StoreClient,
+        resolver: Resolver,
+        count: Callable[[str], None],
         new_download: Callable[[Request], Download],
         wait_for_another_turn: Callable[[Request], Awaitable[None]],
         idle: IdleConnections,
     ) -> None:
-        self._session, self._new_download = session, new_download
+        self._settings, self._day, self._store, self._resolver = settings, day, store, resolver
+        self._count, self._new_download = count, new_download
         self._wait_for_another_turn, self._idle = wait_for_another_turn, idle
         self._current: dict[str, Connection] = {}
         self._open: set[Connection] = set()  # also those that are only finishing their streams
@@ -54,7 +61,7 @@ class Http2:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return tls_context(self._session.crawler.settings, "h2", "http/1.1")
+        return tls_context(self._settings, "h2", "http/1.1")
 
     def suits(self, request: Request) -> bool:
         """Only a plain GET, which is safe to send again if HTTP/2 fails it."""
@@ -84,7 +91,7 @@ class Http2:
                         await connection.fetch(request, download, patience=timeout and timeout / 2)
                     except Unprocessed:
                         continue
-                    self._session.count("http2/responses")
+                    self._count("http2/responses")
                     return download.response("h2")
             raise Unfit("it keeps refusing requests")
         except Unfit as fault:
@@ -96,16 +103,16 @@ class Http2:
     async def _connection_for(self, request: Request) -> Connection | None:
         origin, host = origin_and_host(request)
         hostname = hostname_of(host)
-        addresses = self._session.resolver.known(hostname)
-        await self._session.resolver.guard(request)
+        addresses = self._resolver.known(hostname)
+        await self._resolver.guard(request)
         async with self._connecting.setdefault(origin, asyncio.Lock()):
             if self._has_fallen_back(origin):
                 return None
             connection = self._current.get(origin)
             if connection and connection.is_usable and connection.address in addresses:
                 return connection
-            stored = await self._session.store.load(FALLBACKS, origin, Fallback) or Fallback()
-            if stored.until > self._session.now():
+            stored = await self._store.load(FALLBACKS, origin, Fallback) or Fallback()
+            if stored.until > self._store.now():
                 self._note(origin, stored.until)
                 return None
             try:
@@ -119,7 +126,7 @@ class Http2:
             return connection
 
     async def _connect(self, hostname: str, addresses: list[str], port: int) -> Connection:
-        bind = bind_address(self._session.crawler.settings)
+        bind = bind_address(self._settings)
         try:
             plain = await start_connection(
                 [_place(address, port) for address in addresses],
@@ -150,15 +157,14 @@ class Http2:
             del self._current[origin]
 
     def _has_fallen_back(self, origin: str) -> bool:
-        return self._fallbacks.get(origin, 0.0) > self._session.now()
+        return self._fallbacks.get(origin, 0.0) > self._store.now()
 
     async def _fall_back(self, origin: str, reason: str) -> None:
-        session = self._session
         if not self._has_fallen_back(origin):
-            fallback = Fallback(session.now() + session.config.day, reason)
+            fallback = Fallback(self._store.now() + self._day, reason)
             self._note(origin, fallback.until)
-            session.count("http2/fallbacks")
-            await session.store.revise(FALLBACKS, origin, Fallback, lambda *_: fallback)
+            self._count("http2/fallbacks")
+            await self._store.revise(FALLBACKS, origin, Fallback, lambda *_: fallback)
 
     def _note(self, origin: str, until: float) -> None:
         if len(self._fallbacks) >= MAX_ORIGINS:

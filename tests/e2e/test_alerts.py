@@ -47,11 +47,11 @@ def test_one_mail_for_an_incident_and_one_for_its_end_despite_restarts_and_mail_
     site = serve({"/": page("Home"), "/robots.txt": 503})
     settings = {"max_wait": 0, **inbox.settings}
     inbox.answer = "451 Not now"
-    log = work.start(site.url, **settings).wait().log
+    log = work.start(site.url, **settings).wait(1).log
     assert "could not be mailed" in log and not inbox.letters
     inbox.answer = "250 OK"
     for run in [work.start(site.url, crawler=name, **settings) for name in "ab"]:
-        run.wait()
+        run.wait(1)
     assert inbox.subjects == [f"{site.host}: robots.txt is unreachable"]
     recipients, letter = inbox.letters[0]
     assert recipients == ["ann@a.test", "bo@a.test"] and "503" in letter.get_content()
@@ -111,7 +111,7 @@ def test_a_mail_server_that_hangs_does_not_keep_the_process(serve, work):
     site = serve({"/robots.txt": 503})
     with socket.create_server(("127.0.0.1", 0)) as silent:
         mail = {"MAIL_HOST": "127.0.0.1", "MAIL_PORT": silent.getsockname()[1], "alert_to": "ann@a.test"}
-        assert "did not answer in time" in work.start(site.url, max_wait=0, **mail).wait().log
+        assert "did not answer in time" in work.start(site.url, max_wait=0, **mail).wait(1).log
     assert len(Book(["ann@a.test"], 1).take_mail(SqliteStore(work.folder / ".googlebotlike"))) == 1
 
 
@@ -123,7 +123,7 @@ def at(monkeypatch):
     def step(now, active=None):
         monkeypatch.setattr(time, "time", lambda: now)
         reports = [] if active is None else [Report(ERRORS, active, "")]
-        return [alert.active for alert in book.settle(store, reports, [ERRORS], [])[0]]
+        return [alert.active for alert in book.update(store, reports, [ERRORS], [])[0]]
 
     step.store, step.book = store, book
     return step

@@ -74,10 +74,10 @@ def test_an_outage_removes_nothing(serve, work):
     site = serve(flat_site(4))
     work.crawl(site.url)
     site.routes["/"] = lambda hit: time.sleep(2) or page("Late")
-    assert not work.crawl(site.url, DOWNLOAD_TIMEOUT=1, RETRY_TIMES=0, **WHOLE_PASS).items
+    assert not work.crawl(site.url, DOWNLOAD_TIMEOUT=1, RETRY_TIMES=0, code=1, **WHOLE_PASS).items
     site.before = lambda hit: 500
     for _ in range(2):
-        assert not work.crawl(site.url, tiers=0.001, max_wait=0, RETRY_TIMES=0, **WHOLE_PASS).items
+        assert not work.crawl(site.url, tiers=0.001, max_wait=0, RETRY_TIMES=0, code=1, **WHOLE_PASS).items
     assert len(work.export()) == 5
 
 
@@ -88,7 +88,7 @@ def test_a_block_pauses_the_host_and_emits_nothing_until_confirmed(serve, work):
     work.crawl(*urls, tiers=0.02)
     refusing.before = lambda hit: 403
     challenging.before = lambda hit: page("Just a moment", text=f"Checking your browser. Ray ID {next(rays)}")
-    blocked = work.crawl(*urls, tiers=0.02)
+    blocked = work.crawl(*urls, tiers=0.02, code=1)
     assert not blocked.items and "seems to block us" in blocked.log
     assert len(work.export()) == 52
 

@@ -122,7 +122,7 @@ def test_an_unproven_or_failing_host_gets_one_connection_across_processes(serve,
     site.before = lambda hit: time.sleep(0.3) or (hit.path.startswith("/p") and 503)
     seeds = [f"{site.url}p{number}" for number in range(5)]
     for run in [work.start(*seeds, crawler=name, max_wait=3) for name in "ab"]:
-        run.wait()
+        run.wait(1)
     assert len(site.log) >= 4 and not overlapping(site.log)
 
 

@@ -167,7 +167,7 @@ def test_the_browser_reaches_only_what_our_rules_allow(serve, work):
         "/query": lambda hit: f"answer:{hit.body.decode()}:{hit.headers['Cookie']}",
     }
     site = serve(routes)
-    patch(work, "from googlebotlike.render import wave\nwave.PAGES_AT_ONCE = 1")
+    patch(work, "from googlebotlike.render import worker\nworker.PAGES_AT_ONCE = 1")
     run = work.crawl(site.url, render="always", max_bytes=50_000, max_rate=10, start_rate=10)
 
     assert len(run.items) == 2
@@ -257,7 +257,7 @@ def test_auto_learns_which_templates_need_it(serve, work):
     }
     found = {f"/found{n}": page(f"Found {n}") for n in (40, 41)}
     site = serve({"/": page("Home", *static, *mixed)} | static | mixed | found)
-    patch(work, "from googlebotlike.render import wave\nwave.PAGES_AT_ONCE = 2")
+    patch(work, "from googlebotlike.render import worker\nworker.PAGES_AT_ONCE = 2")
     run = work.crawl(site.url, "-L", "INFO", render="auto")
 
     items = by_path(run.items)
@@ -285,7 +285,7 @@ def test_no_page_is_lost_or_fetched_again_whatever_dies(serve, work):
         return browser_of(run)
 
     site.before = hold_scripts
-    patch(work, "from googlebotlike.render import wave\nwave.PAGES_AT_ONCE = 1")
+    patch(work, "from googlebotlike.render import worker\nworker.PAGES_AT_ONCE = 1")
     for ending in (signal.SIGINT, signal.SIGKILL):
         run = work.start(site.url, render="auto")
         browser = wait_for_browser(run)
@@ -311,7 +311,11 @@ def test_with_rendering_off_shells_are_pointed_out_and_nothing_of_it_is_imported
     work.env = {"PYTHONPROFILEIMPORTTIME": "1"}
     log = work.crawl(site.url).log
     assert f"until scripts run, on {site.host}. -s GOOGLEBOTLIKE_RENDER=auto" in log
-    assert "googlebotlike.site.visit" in log and "playwright" not in log and "googlebotlike.render" not in log
+    assert (
+        "googlebotlike.indexing.visit" in log
+        and "playwright" not in log
+        and "googlebotlike.render" not in log
+    )
 
 
 @pytest.mark.parametrize(

@@ -210,7 +210,7 @@ def test_special_crawlers_ignore_only_the_star_group(serve, work):
     special = {"class": "special"}
     assert set(work.crawl(site.url, crawler="a", token="ads-img,ads", **special).events) == {"/", "/p0"}
     assert len(work.crawl(site.url, crawler="b", token="other", **special).items) == 3
-    assert not work.crawl(site.url, crawler="c", token="other").items
+    assert not work.crawl(site.url, crawler="c", token="other", code=1).items
     assert site.paths.count("/robots.txt") == 1
 
 

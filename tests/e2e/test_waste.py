@@ -143,6 +143,7 @@ def test_sitemaps_from_every_source(serve, work, tmp_path):
     children = "".join(
         f"<sitemap><loc>{site.url}maps/{name}</loc></sitemap>" for name in ("empty", "2", "index")
     )
+    other.routes["/sitemap.xml"] = urlset((f"{site.url}p4", ""), (f"{other.url}p0", ""))  # as on a CDN
     site.routes |= {
         "/robots.txt": f"Sitemap: {site.url}maps/index\nSitemap: {other.url}sitemap.xml",
         "/maps/index": f"\ufeff \n<?xml version='1.0'?><sitemapindex>{children}</sitemapindex>",  # C1
@@ -158,9 +159,9 @@ def test_sitemaps_from_every_source(serve, work, tmp_path):
         "/list.txt": (200, {"Content-Type": "text/plain"}, f"{site.url}p3\r\n"),
     }
     run = work.crawl(site.url, "-a", f"sitemap={site.url}feed,{site.url}list.txt")
-    assert set(run.events) == {"/", "/p0", "/p1", "/p2", "/p3"}
+    assert set(run.events) == {"/", "/p0", "/p1", "/p2", "/p3", "/p4"}
     assert run.log.count("WARNING") == 1 and "maps/empty" in run.log
-    assert not other.log and site.pages["/maps/index"] == 1
+    assert other.paths == ["/robots.txt", "/sitemap.xml"] and site.pages["/maps/index"] == 1
 
 
 def test_lastmod_brings_a_visit_forward_until_it_proves_false(serve, work):

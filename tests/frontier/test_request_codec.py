@@ -6,7 +6,12 @@ import pytest
 from scrapy import Request, Spider
 from scrapy.http import JsonRequest
 
-from googlebotlike.crawl.request_codec import CarriesCredentials, Unstorable, decode_request, encode_request
+from googlebotlike.frontier.request_codec import (
+    CarriesCredentials,
+    Unstorable,
+    decode_request,
+    encode_request,
+)
 
 
 class Shop(Spider):

@@ -3,7 +3,6 @@
 import math
 
 from googlebotlike.policy import budget
-from googlebotlike.policy.blocks import after_block_seen, is_block
 from googlebotlike.policy.lastmod import Honesty, check_claim, revised_due
 
 NOW, DAY = 1e9, 86400
@@ -33,26 +32,6 @@ def test_discovery_and_refresh_each_keep_half():
     host = budget.Budget(limit=100, backlog=10**6)
     assert budget.servable(host, 5, DAY, refreshing=True) == budget.refresh_allowance(host) == 50
     assert budget.servable(host, 5, DAY, refreshing=False) == 100
-
-
-def test_witnesses_decide_a_block():
-    cases = {
-        (0, 2, 7): False,
-        (1, 1, 7): None,
-        (5, 0, 4): True,
-        (3, 1, 0): True,
-        (2, 0, 0): True,
-        (2, 1, 0): False,
-        (1, 0, 0): False,
-    }
-    assert {case: is_block(*case) for case in cases} == cases
-
-
-def test_a_block_is_confirmed_after_days_and_few_looks():
-    block, looks = after_block_seen(None, "HTTP 403", DAY, NOW), 0
-    while not block.confirmed:
-        block, looks = after_block_seen(block, "HTTP 403", DAY, block.until), looks + 1
-    assert 3 * DAY <= block.until - NOW < 4 * DAY and looks < 12
 
 
 def test_honest_dates_put_a_visit_off_but_not_for_ever():

@@ -5,10 +5,10 @@ from functools import partial
 
 import pytest
 
-from googlebotlike.cache import shelf
-from googlebotlike.cache.claims import LAPSE, Claims
+from googlebotlike.cache import storage
 from googlebotlike.cache.lookup import look_up
-from googlebotlike.cache.notes import Fetched, Served
+from googlebotlike.cache.pending import Fetched, Served
+from googlebotlike.cache.single_flight import LAPSE, Claims
 from googlebotlike.policy.cache import Answer, Ask, Use, after_answer, after_hit, choose
 from googlebotlike.store.sqlite import SqliteStore
 
@@ -79,7 +79,7 @@ def test_a_copy_is_revalidated_once_its_age_is_past_its_lifetime():
 )
 def test_only_what_a_public_address_served_reaches_a_link_from_a_public_page(addresses, is_hit):
     store = SqliteStore(None)
-    shelf.write(store, [Fetched(ask("a"), 10, 200, [], b"body", addresses).edit()], 10**6)
+    storage.write(store, [Fetched(ask("a"), 10, 200, [], b"body", addresses).edit()], 10**6)
     guarded, seed = look_up(store, [ask("b", from_public=True), ask("b")], None, 11)
     assert (guarded.is_hit, seed.body) == (is_hit, b"body")
 
@@ -117,14 +117,14 @@ def test_no_crawler_goes_back_in_time_or_misses_a_change(seed):
 
 
 def stored_bytes(store):
-    return sum(len(key) + len(value) for key, value in store.scan(shelf.SPACE))
+    return sum(len(key) + len(value) for key, value in store.scan(storage.SPACE))
 
 
 def put(store, pages, limit):
     notes = [
         Fetched(Ask(key, "host", "a", 0), 1, 200, [(b"ETag", [b"1"])], body, None) for key, body in pages
     ]
-    shelf.write(store, [note.edit() for note in notes], limit)
+    storage.write(store, [note.edit() for note in notes], limit)
 
 
 def find(store, key):
@@ -146,7 +146,7 @@ def test_the_store_levels_off_and_keeps_what_is_used(tmp_path):
             (f"page {chance.randrange(2000)}", chance.randbytes(chance.randrange(8000))) for _ in range(20)
         ]
         put(store, pages, limit)
-        shelf.write(
+        storage.write(
             store, [Served(Ask("popular", "host", "c", 1), find(store, "popular").choice.copy).edit()], limit
         )
         if turn % 100 == 99:
@@ -163,8 +163,8 @@ def test_no_validator_is_sent_for_an_evicted_body():
     store, own = SqliteStore(None), [Ask("page", "host", "a", 0)]
     put(store, [("page", b"body")], 10**6)
     assert look_up(store, own, None, 2)[0].choice.use is Use.REVALIDATE
-    bodies = [key for key, _ in store.scan(shelf.SPACE) if key.startswith("body")]
-    store.update(shelf.SPACE, bodies, lambda found, now: dict.fromkeys(found))
+    bodies = [key for key, _ in store.scan(storage.SPACE) if key.startswith("body")]
+    store.update(storage.SPACE, bodies, lambda found, now: dict.fromkeys(found))
     assert look_up(store, own, None, 2)[0].choice.use is Use.FETCH
 
 

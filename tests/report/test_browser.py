@@ -25,7 +25,7 @@ def awkward_site():
     site.page("/", links=["/" + "long" * 500], tier=86400)
     site.page("/" + "long" * 500, "not_found", reason="unbroken" * 200)
     site.page("/markup", "soft_404", url=f"{ORIGIN}/{MARKUP}", reason=MARKUP, referrer="javascript:void(0)")
-    site.page(f"https://{'wide' * 15}.test/", MARKUP, reason=MARKUP, referrer="https://me:secret@shop.test/")
+    site.page(f"https://{'wide' * 15}.test/", "error", reason=MARKUP, referrer="https://me:secret@shop.test/")
     site.page("/private", "not_found", referrer="https://me:secret@shop.test/")
     site.record("site/devices", "page", {"url": "data:text/html,x", "differences": [MARKUP]})
     for day in range(200):

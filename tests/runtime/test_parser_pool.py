@@ -7,16 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from googlebotlike.page.model import PageTooComplex
 from googlebotlike.runtime.framing import LENGTH
-from googlebotlike.runtime.parser_pool import FULL_LOAD, Pool, python_module
+from googlebotlike.runtime.parser_pool import FULL_LOAD, ParserPool, python_module
 
 HEAVY = b"<p>" + b"word " * (FULL_LOAD // 5)
 
 
 def with_pool(use):
     async def run():
-        pool = Pool(spare_a_core=False)
+        pool = ParserPool(spare_a_core=False)
         try:
             async with asyncio.timeout(60):
                 return await use(lambda body: pool.analyse("http://a.test/", body, "text/html", [], [], ()))
@@ -28,7 +27,9 @@ def with_pool(use):
 
 def parsers():
     children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
-    return [int(pid) for pid in children if b"runtime.parser_process" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    return [
+        int(pid) for pid in children if b"runtime.parser_process" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    ]
 
 
 def test_a_small_page_passes_the_heavy_ones_that_wait():
@@ -52,7 +53,7 @@ def test_an_idle_parser_ends_and_another_starts_when_needed(monkeypatch):
     assert with_pool(use).text == "again"
 
 
-def test_a_parser_that_dies_costs_one_page():
+def test_a_parser_that_dies_costs_no_page():
     async def use(analyse):
         await analyse(b"")
         (parser,) = parsers()
@@ -62,9 +63,7 @@ def test_a_parser_that_dies_costs_one_page():
         os.kill(parser, signal.SIGKILL)
         return await asked
 
-    lost, *rest = with_pool(use)
-    assert isinstance(lost, PageTooComplex) and "the parser died" in str(lost)
-    assert [page.text[:4] for page in rest] == ["word", "word"]
+    assert [page.text[:4] for page in with_pool(use)] == ["one", "word", "word"]
 
 
 @pytest.mark.parametrize("answered", [False, True])

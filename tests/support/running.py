@@ -70,8 +70,8 @@ class Workplace:
         """Start `googlebotlike crawl`, with a feed of its own."""
         return self.launch("googlebotlike", "crawl", *arguments, *setting_options(settings), feed=feed)
 
-    def crawl(self, *arguments, **settings):
-        return self.start(*arguments, **settings).wait()
+    def crawl(self, *arguments, code=0, **settings):
+        return self.start(*arguments, **settings).wait(code)
 
     def project(self, spiders, settings=""):
         """Make the folder a Scrapy project that has the add-on."""
@@ -85,8 +85,8 @@ class Workplace:
     def start_spider(self, name, *arguments, feed=None, **settings):
         return self.launch("scrapy", "crawl", name, *arguments, *setting_options(settings), feed=feed)
 
-    def spider(self, name, *arguments, **settings):
-        return self.start_spider(name, *arguments, **settings).wait()
+    def spider(self, name, *arguments, code=0, **settings):
+        return self.start_spider(name, *arguments, **settings).wait(code)
 
     def command(self, *arguments, code=0):
         command = [BIN / "googlebotlike", *map(str, arguments)]

@@ -58,7 +58,7 @@ class Book:
             if key != OUTBOX
         }
 
-    def settle(
+    def update(
         self,
         store: Store,
         reports: Sequence[Report],

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from scrapy import Request
 from scrapy import signals as scrapy_signals
@@ -14,21 +14,22 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from googlebotlike import signals
-from googlebotlike.config import DAY
-from googlebotlike.crawl.session import Session
+from googlebotlike.config import DAY, Config
 from googlebotlike.errors import StoreError
 from googlebotlike.extensions.alerts.book import Book, Condition, Report
 from googlebotlike.extensions.alerts.incidents import ERRORS, WINDOW, Alert, ErrorWatch
 from googlebotlike.extensions.alerts.words import headline, one_line
-from googlebotlike.http.dns import origin_and_host
 from googlebotlike.http.meta import EXCUSED
+from googlebotlike.http.requests import origin_and_host
 from googlebotlike.policy.pace import Result, result_of
+from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.store.client import StoreClient
 from googlebotlike.urls import redact
 
 if TYPE_CHECKING:
     from googlebotlike.extensions.alerts.mail import Mailer
 
-logger = logging.getLogger("googlebotlike")
+logger = logging.getLogger(__name__)
 
 TICK = 0.5
 MAIL_RETRY = 60.0
@@ -37,22 +38,18 @@ MOST_HOSTS_WATCHED = 50_000
 
 
 class Alerts:
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._session = session = Session.of(crawler)
-        self._book = Book(session.config.alert_to, session.config.day / DAY)
+    def __init__(self, crawler: Crawler, config: Config, store: StoreClient, lifecycle: Lifecycle) -> None:
+        self._store, self._lifecycle = store, lifecycle
+        self._book = Book(config.alert_to, config.day / DAY)
         self._mailer: Mailer | None = None
-        if session.config.alert_to:
+        if config.alert_to:
             from googlebotlike.extensions.alerts import mail
 
-            self._mailer = mail.Mailer(crawler.settings, session.config.alert_to)
+            self._mailer = mail.Mailer(crawler.settings, config.alert_to)
         self._reports: list[Report] = []
         self._next_looks: dict[Condition, float] = {}
         self._watches: dict[str, ErrorWatch] = {}
-        self._settler: asyncio.Task[None] | None = None
+        self._updater: asyncio.Task[None] | None = None
         self._sender: asyncio.Task[None] | None = None
         self._has_mail, self._ended = asyncio.Event(), asyncio.Event()
         self._closing = False
@@ -62,13 +59,13 @@ class Alerts:
         crawler.signals.connect(self._close, scrapy_signals.spider_closed)
 
     async def _open(self) -> None:
-        for condition, incident in (await self._session.store.run(self._book.incidents)).items():
+        for condition, incident in (await self._store.run(self._book.incidents)).items():
             if not incident.active:
                 self._next_looks[condition] = 0.0
             elif condition.kind == ERRORS:
                 self._watch(condition.host).in_a_row = True
-        self._settler = self._session.spawn(self._keep_settling())
-        self._sender = self._session.spawn(self._keep_mailing(self._mailer)) if self._mailer else None
+        self._updater = self._lifecycle.spawn(self._keep_updating())
+        self._sender = self._lifecycle.spawn(self._keep_mailing(self._mailer)) if self._mailer else None
 
     def _on_condition(self, host: str, kind: str, active: bool, detail: str) -> None:
         if kind == ERRORS:
@@ -105,24 +102,24 @@ class Alerts:
     def _report(self, host: str, kind: str, active: bool, detail: str) -> None:
         self._reports.append(Report(Condition(host, kind), active, one_line(redact(detail))))
 
-    async def _keep_settling(self) -> None:
+    async def _keep_updating(self) -> None:
         while not self._ended.is_set():
             await _wait(self._ended, TICK)
-            await self._settle()
+            await self._update()
 
-    async def _settle(self, forced: Collection[Condition] = ()) -> None:
-        session, now = self._session, self._session.now()
+    async def _update(self, forced: Collection[Condition] = ()) -> None:
+        now = self._store.now()
         reports, self._reports = self._reports, []
         due = [condition for condition, at in self._next_looks.items() if at <= now]
         if not (reports or due or forced):
             return
-        alerts, looks = await session.store.run(lambda store: self._book.settle(store, reports, due, forced))
+        alerts, looks = await self._store.run(lambda store: self._book.update(store, reports, due, forced))
         self._next_looks = {key: at for key, at in (self._next_looks | looks).items() if at < math.inf}
         for alert in alerts:
             level = logging.WARNING if alert.active else logging.INFO
             logger.log(level, "%s%s", headline(alert), f" ({alert.detail})" if alert.detail else "")
-            session.count(f"alerts/{alert.kind if alert.active else 'recovered'}")
-            session.crawler.signals.send_catch_log(
+            self._lifecycle.count(f"alerts/{alert.kind if alert.active else 'recovered'}")
+            self._lifecycle.announce(
                 signals.alert, host=alert.host, kind=alert.kind, active=alert.active, detail=alert.detail
             )
             self._has_mail.set()
@@ -137,7 +134,7 @@ class Alerts:
             await _wait(self._has_mail, MAIL_RETRY)
 
     async def _mail(self, mailer: "Mailer") -> None:
-        store = self._session.store
+        store = self._store
         while alerts := await store.run(self._book.take_mail):
             sent: list[Alert] = []
             try:
@@ -149,14 +146,14 @@ class Alerts:
                 await store.run(partial(self._book.return_mail, sent=sent))
 
     async def _close(self, reason: str) -> None:
-        if self._session.failure or not self._settler:
+        if self._lifecycle.failure or not self._updater:
             return
         self._ended.set()
         try:
-            await self._settler
-            await self._settle()
+            await self._updater
+            await self._update()
             # Nobody may be back for days, so what is known now is said now.
-            await self._settle({key for key in self._next_looks if not self._may_be_a_hiccup(key, reason)})
+            await self._update({key for key in self._next_looks if not self._may_be_a_hiccup(key, reason)})
             self._closing = True
             self._has_mail.set()
             if self._sender:
@@ -166,7 +163,7 @@ class Alerts:
                 "The mail server did not answer in time. The next run sends the alerts that are left."
             )
         except StoreError as error:
-            self._session.fail(error)
+            self._lifecycle.fail(error)
 
     def _may_be_a_hiccup(self, condition: Condition, reason: str) -> bool:
         watch = self._watches.get(condition.host) if condition.kind == ERRORS else None

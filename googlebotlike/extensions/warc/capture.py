@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from googlebotlike.cache.notes import RawHeaders, fields_of
+from googlebotlike.cache.pending import RawHeaders, fields_of
 from googlebotlike.policy.cache_headers import Fields
 from googlebotlike.policy.secrets import without_secrets
 

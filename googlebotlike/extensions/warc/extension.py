@@ -1,36 +1,31 @@
 """The Scrapy extension that hands each response to the archive."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
-from typing import Self
 
 from scrapy import Request, signals
-from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 from scrapy.http import BodyFileResponse, Response
+from scrapy.signalmanager import SignalManager
 
-from googlebotlike.crawl.session import Session
 from googlebotlike.errors import UserError
 from googlebotlike.extensions.warc.capture import Capture
 from googlebotlike.http.meta import CACHED, REVALIDATED, TRUNCATED
+from googlebotlike.runtime.lifecycle import Lifecycle
 
 _CUTS = {"download_stopped": "length", TRUNCATED: "length", "dataloss": "disconnect"}
 
 
 class WarcWriter:
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._session = Session.of(crawler)
-        if not self._session.config.warc:
-            raise NotConfigured
+    def __init__(
+        self, bus: SignalManager, folder: str, lifecycle: Lifecycle, now: Callable[[], float]
+    ) -> None:
+        self._lifecycle, self._now = lifecycle, now
         try:
             from googlebotlike.extensions.warc.files import WarcFiles
         except ModuleNotFoundError:
             raise UserError("GOOGLEBOTLIKE_WARC needs warcio: pip install 'googlebotlike[warc]'") from None
-        self._folder = Path(self._session.config.warc).expanduser()
+        self._folder = Path(folder).expanduser()
         try:
             self._files = WarcFiles(self._folder)
         except OSError as error:
@@ -38,9 +33,9 @@ class WarcWriter:
         # Scrapy counts the responses that are alive, so holding them slows a crawl that outruns its disk.
         self._waiting: dict[Response, Capture] = {}
         self._writer: asyncio.Task[None] | None = None
-        crawler.signals.connect(self._downloaded, signals.response_downloaded)
-        crawler.signals.connect(self._received, signals.response_received)
-        crawler.signals.connect(self._close, signals.spider_closed)
+        bus.connect(self._downloaded, signals.response_downloaded)
+        bus.connect(self._received, signals.response_received)
+        bus.connect(self._close, signals.spider_closed)
 
     def _downloaded(self, response: Response, request: Request) -> None:
         self._capture(response, request, from_cache=False)
@@ -55,7 +50,7 @@ class WarcWriter:
         in_file = isinstance(response, BodyFileResponse)
         cut = next((_CUTS[flag] for flag in response.flags if flag in _CUTS), "")
         self._waiting[response] = Capture(
-            at=self._session.now(),
+            at=self._now(),
             url=request.url,
             method=request.method,
             request_headers=list(dict.items(request.headers)),
@@ -67,7 +62,7 @@ class WarcWriter:
             truncated="unspecified" if in_file else cut,
             from_cache=from_cache,
         )
-        self._writer = self._writer or self._session.spawn(self._write_all())
+        self._writer = self._writer or self._lifecycle.spawn(self._write_all())
 
     async def _write_all(self) -> None:
         while self._waiting:

@@ -14,8 +14,7 @@ import msgspec
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from googlebotlike import __version__
-from googlebotlike.cache.asking import fingerprint
+from googlebotlike.cache.keys import fingerprint
 from googlebotlike.extensions.warc.capture import Capture, clean_fields
 from googlebotlike.policy.secrets import (
     holds_secret,
@@ -24,6 +23,7 @@ from googlebotlike.policy.secrets import (
     without_secrets,
 )
 from googlebotlike.store.sqlite import SqliteStore
+from googlebotlike.version import __version__
 
 FILE_SIZE = 1000**3  # as the standard recommends
 ORIGINALS = "originals"  # by URL and by payload: the fields with which a revisit names the record

@@ -1,1 +1,0 @@
-"""The running crawl: what joins policy, the store and Scrapy's engine."""

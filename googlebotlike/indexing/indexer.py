@@ -1,0 +1,214 @@
+"""What an answer means for its page, for any spider.
+
+Each step may wait, for the store or for other pages. The last one is the recorder's, which does not.
+"""
+
+import logging
+from collections.abc import Callable
+from typing import Protocol
+
+from scrapy import Request
+from scrapy.http import Response
+
+from googlebotlike.config import Config
+from googlebotlike.frontier.frontier import Frontier
+from googlebotlike.frontier.job import Job
+from googlebotlike.http.dns import Resolver
+from googlebotlike.indexing.answers import judge_error, judge_response
+from googlebotlike.indexing.brake import Brake
+from googlebotlike.indexing.changes import ChangeDetector
+from googlebotlike.indexing.discovery import Discovery
+from googlebotlike.indexing.duplicates import Duplicates, candidate_of
+from googlebotlike.indexing.recorder import Recorder
+from googlebotlike.indexing.redirects import Redirects
+from googlebotlike.indexing.visit import Comparison, Visit
+from googlebotlike.page.model import Analysis
+from googlebotlike.policy.blocks import Glimpse, Look, signature_of
+from googlebotlike.policy.canonical import prefer
+from googlebotlike.policy.verdict import Evidence, PageState, Verdict
+from googlebotlike.politeness.host_rates import HostRates
+from googlebotlike.runtime.analyser import Analyser
+from googlebotlike.store.records import Entry
+from googlebotlike.urls import Target, digest
+
+logger = logging.getLogger(__name__)
+
+ERROR_DAYS = 2  # of errors, on a host that is otherwise well, before a page leaves the index
+_HAS_OWN_CONTENT = (PageState.INDEXED, PageState.NOINDEX)
+
+
+class RenderStage(Protocol):
+    """It takes some pages away before their verdict, and brings them back to `Indexer.conclude`."""
+
+    @property
+    def is_working(self) -> bool: ...
+
+    def adopt(self, job: Job) -> bool:
+        """Whether it takes over a job whose page was fetched earlier, and waits for it."""
+
+    def needs_document(self, entry: Entry) -> bool:
+        """Whether a 304 would not do."""
+
+    async def take(self, visit: Visit, analysis: Analysis) -> bool:
+        """Whether it has taken the visit over."""
+
+
+class Indexer:
+    def __init__(
+        self,
+        config: Config,
+        frontier: Frontier,
+        analyser: Analyser,
+        resolver: Resolver,
+        rates: HostRates,
+        changes: ChangeDetector,
+        brake: Brake,
+        duplicates: Duplicates,
+        recorder: Recorder,
+        now: Callable[[], float],
+        *,
+        discovery: Discovery | None = None,
+        redirects: Redirects | None = None,
+        render: RenderStage | None = None,
+        page_version: Callable[[Response], object] | None = None,
+    ) -> None:
+        """Without `discovery` and `redirects`, links and redirects are left to the spider and to Scrapy."""
+        self._config, self._frontier, self._analyser, self._resolver = config, frontier, analyser, resolver
+        self._rates, self._changes, self._brake, self._duplicates = rates, changes, brake, duplicates
+        self._recorder, self._now, self._discovery, self._redirects = recorder, now, discovery, redirects
+        self._render, self._page_version = render, page_version
+
+    async def is_public(self, job: Job) -> bool:
+        return await self._resolver.is_public(job.host)
+
+    async def read(self, job: Job, request: Request, outcome: Response | BaseException) -> Visit:
+        """The verdict on the answer alone."""
+        if not isinstance(outcome, Response):
+            return Visit(job, request, None, judge_error(outcome))
+        page = job.entry.page
+        verdict, result = await judge_response(self._analyser, request, outcome, page, self._now())
+        visit = Visit(job, request, outcome, verdict, await self.is_public(job))
+        if result:
+            visit.analysis, visit.is_challenge = result.analysis, bool(result.challenge)
+            if 200 <= result.status < 300 and (result.analysis or not page.is_indexed):
+                page.content_type = result.media_type
+        return visit
+
+    async def index(self, visit: Visit) -> None:
+        """Record the visit, unless its job goes on to another hop or to be rendered."""
+        page, analysis = visit.page, visit.analysis
+        if analysis and visit.is_link and not visit.is_challenge:
+            page.shell = analysis.shell
+            if self._render:
+                if await self._render.take(visit, analysis):
+                    return
+            elif (
+                page.scripted
+                and page.scripted.served_digest
+                and (analysis.shell or analysis.digest == page.scripted.served_digest)
+            ):
+                page.rendering = "Rendering was off, so the page is kept as it was last rendered."
+                self.leave_unrendered(visit)
+                return
+            else:
+                page.scripted, page.rendering = None, ""
+        await self.conclude(visit)
+
+    def leave_unrendered(self, visit: Visit) -> None:
+        if self._frontier.holds(visit.job):
+            self._recorder.leave_unrendered(visit)
+
+    async def conclude(self, visit: Visit) -> None:
+        page, answer = visit.page, visit.verdict
+        was_indexed = page.is_indexed
+        glimpse = await self._compare(visit)
+        if self._redirects and visit.is_link:
+            if (verdict := await self._redirects.resolve(visit)) is None:
+                return
+            visit.verdict = verdict
+        evidence = Evidence.ABSENCE if self._has_failed_too_long(visit) else visit.verdict.evidence
+        # Content that is still served, if under another URL, has not turned.
+        turned = evidence is not Evidence.NONE and glimpse.look is not Look.AS_BEFORE
+        suspect = turned if was_indexed else self._brake.suspects_a_block(visit)
+        if suspect and await self._brake.holds(visit, glimpse):
+            if self._frontier.holds(visit.job):
+                self._recorder.hold(visit)
+            return
+        if visit.verdict.state not in _HAS_OWN_CONTENT or visit.verdict.state is not answer.state:
+            visit.analysis = None
+        if visit.analysis and self._discovery and visit.is_link:
+            await self._discovery.sift(visit, visit.analysis.links)
+        if self._redirects and visit.is_link and visit.verdict.permanent and visit.verdict.target:
+            visit.verdict = await self._redirects.move(visit, visit.verdict.target)
+        other = await self._find_duplicate(visit) if evidence is Evidence.CONTENT else None
+        if not self._frontier.holds(visit.job):
+            return  # its lease was lost, so the page is another worker's now
+        if page.is_indexed != was_indexed and evidence is Evidence.CONTENT:
+            visit.job.send_back(None)  # it was found to be a duplicate meanwhile, so it is judged afresh
+            return
+        await self._record(visit, evidence, other)
+
+    async def _record(self, visit: Visit, evidence: Evidence, other: Entry | None) -> None:
+        entry, page, was_indexed = visit.entry, visit.page, visit.page.is_indexed
+        wins, why = prefer(candidate_of(other), candidate_of(entry)) if other else (True, "")
+        if other and not wins:
+            canonical = Target(other.page.url, other.host, other.key)
+            visit.verdict, evidence = (
+                Verdict(PageState.DUPLICATE, _same_as(other, why), canonical),
+                Evidence.ABSENCE,
+            )
+        elif other:
+            self._recorder.demote(visit, other, _same_as(entry, why))
+        if visit.analysis:
+            page.cluster = (other and other.page.cluster) or visit.analysis.text_digest
+        if evidence is Evidence.CONTENT:
+            self._brake.note_ordinary(visit)
+        self._recorder.record(visit, evidence)
+        if was_indexed and visit.events and visit.events[-1].url == page.url:
+            await self._duplicates.wake_alternates(entry)
+        if other:
+            await self._duplicates.note_alternate(*((entry, other) if wins else (other, entry)))
+
+    async def _compare(self, visit: Visit) -> Glimpse:
+        analysis, response = visit.analysis, visit.response
+        if visit.verdict.state is not PageState.INDEXED:
+            return Glimpse(Look.NO_PAGE)
+        if analysis and response:
+            if self._page_version:
+                visit.version = digest(repr(self._page_version(visit.rendered or response)).encode())
+            visit.comparison = await self._changes.compare(visit, analysis)
+            if visit.comparison.replaced:
+                names = f"{visit.page.url} {response.url}"
+                return Glimpse(Look.OTHER_TEXT, signature_of(names, analysis.title, analysis.text))
+        elif not visit.page.is_indexed:
+            # A 304 for a page that has become a duplicate since it was asked for.
+            visit.verdict, visit.comparison = Verdict(visit.page.state, visit.page.reason), Comparison()
+        return Glimpse(Look.AS_BEFORE)
+
+    async def _find_duplicate(self, visit: Visit) -> Entry | None:
+        page, analysis, response = visit.page, visit.analysis, visit.response
+        if not (analysis and response):
+            return None
+        page.declared_canonical = analysis.canonical or ""
+        page.through_redirect = visit.is_link and response.url != page.url
+        page.final_url = response.url if page.through_redirect else ""
+        is_news = visit.comparison.change or page.recheck
+        return await self._duplicates.find(visit, analysis) if is_news else None
+
+    def _has_failed_too_long(self, visit: Visit) -> bool:
+        page, host, now = visit.page, visit.entry.host, self._now()
+        if visit.verdict.state is not PageState.SERVER_ERROR or not (page.is_indexed and page.failing_since):
+            return False
+        # During an outage no other page answers either, and that removes nothing.
+        others_answer = self._frontier.queue(host).state.last_good > page.fetches[-1].at
+        if now - page.failing_since < ERROR_DAYS * self._config.day or not others_answer:
+            return False
+        if lasting := self._rates[host].pace.streak < 2:
+            visit.verdict = Verdict(
+                PageState.SERVER_ERROR, f"{visit.verdict.reason}, for over {ERROR_DAYS} days"
+            )
+        return lasting
+
+
+def _same_as(canonical: Entry, why: str) -> str:
+    return f"same content as {canonical.page.url}, which is canonical: {why}"

@@ -1,0 +1,116 @@
+"""Builds, once for each Scrapy crawler, the parts that the middlewares share with or without the add-on."""
+
+import math
+from contextlib import suppress
+from functools import partial
+from typing import Self
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.utils.asyncio import is_asyncio_available
+
+from googlebotlike.compat.engine import wake_engine
+from googlebotlike.config import SCHEDULER, Config, read_config
+from googlebotlike.errors import StoreError, UserError
+from googlebotlike.frontier.host_selector import ReadyHosts
+from googlebotlike.frontier.in_flight import InFlight
+from googlebotlike.http.dns import Resolver
+from googlebotlike.indexing.scope import SitePlan
+from googlebotlike.inputs.robots import agent_token
+from googlebotlike.politeness.fetcher import SideFetcher
+from googlebotlike.politeness.host_rates import HostRates
+from googlebotlike.politeness.robots_cache import RobotsCache
+from googlebotlike.politeness.throttle import Throttle
+from googlebotlike.runtime.analyser import Analyser
+from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.runtime.parser_pool import ParserPool
+from googlebotlike.runtime.subprocesses import StoreWorker
+from googlebotlike.store.base import Store
+from googlebotlike.store.client import StoreClient
+from googlebotlike.store.location import default_location, open_store
+from googlebotlike.store.records import RunSettings
+from googlebotlike.store.sqlite import SqliteStore
+
+_FROM_CONFIG = ("crawler_class", "start_rate", "max_rate", "max_bytes", "robots_ttl", "tiers", "min_priority")
+
+
+class Services:
+    """Only Scrapy's entry points may use this. They hand the parts on as arguments."""
+
+    @classmethod
+    def of(cls, crawler: Crawler) -> Self:
+        if "googlebotlike" not in vars(crawler):
+            vars(crawler)["googlebotlike"] = cls(crawler)
+        services: Self = vars(crawler)["googlebotlike"]
+        return services
+
+    def __init__(self, crawler: Crawler) -> None:
+        if not is_asyncio_available():
+            raise UserError("googlebotlike needs asyncio. Remove the TWISTED_REACTOR setting.")
+        self._crawler, settings = crawler, crawler.settings
+        self.config = config = read_config(settings)
+        self.has_addon = settings["SCHEDULER"] == SCHEDULER
+        plan = getattr(crawler.spider, "plan", None)
+        self.plan = plan if isinstance(plan, SitePlan) else None
+        self.run_settings = _run_settings(crawler, config, self.plan)
+        self.lifecycle = Lifecycle(crawler)
+
+        location = config.store or default_location()
+        store_settings = {name: settings[name] for name in settings if str(name).startswith("REDIS_")}
+        store: Store = SqliteStore(None)  # without the add-on, a middleware keeps its state in memory
+        if self.has_addon:
+            store = open_store(location, store_settings, patience=self._patience)
+        self.store, self.store_worker = StoreClient(store), StoreWorker(location, store_settings)
+
+        self.ready, self.in_flight = ReadyHosts(partial(wake_engine, crawler)), InFlight()
+        notify = self.ready.notify if self.has_addon else lambda host: None
+        self.resolver = Resolver()
+        self.rates = HostRates(config, settings, self.store, notify)
+        self.throttle = Throttle(config, self.rates, self.resolver, self.lifecycle, self.store.now, notify)
+        self.fetcher = SideFetcher(self.throttle, self.resolver, self._download)
+        self.robots = RobotsCache(
+            self.run_settings, self.store, self.throttle, self.fetcher, self.resolver, self.lifecycle
+        )
+        self.pool = ParserPool(spare_a_core=not self.plan)
+        self.analyser = Analyser(self.pool, self.run_settings.tokens)
+        if self.plan:
+            # They start while the rest is loaded. An unpaced crawl will soon need more than one.
+            self.pool.warm_up(1 if config.max_rate else 2)
+        crawler.signals.connect(self._start, signals.spider_opened)
+        crawler.signals.connect(self._close, signals.engine_stopped)
+
+    async def _download(self, request: Request) -> Response:
+        return await self._crawler.engine.download_async(request)
+
+    def _patience(self) -> float:
+        """A crawl waits out any outage of its store, but still ends within seconds when told to."""
+        return 2.0 if self.lifecycle.interrupted or self.lifecycle.failure else math.inf
+
+    def _start(self) -> None:
+        self.lifecycle.spawn(self.rates.keep_syncing())
+        self.lifecycle.spawn(self.rates.keep_tidy())
+
+    async def _close(self) -> None:
+        self.lifecycle.close()
+        if not self.lifecycle.failure:
+            with suppress(StoreError):
+                await self.rates.sync()
+        self.resolver.close()
+        await self.pool.close()
+        await self.store.close()
+
+
+def _run_settings(crawler: Crawler, config: Config, plan: SitePlan | None) -> RunSettings:
+    settings = crawler.settings
+    agent = settings["ROBOTSTXT_USER_AGENT"] or getattr(crawler.spider, "user_agent", settings["USER_AGENT"])
+    return RunSettings(
+        tokens=config.token or (agent_token(agent or "gblike"),),
+        user_agent=settings["USER_AGENT"] or "",
+        obeys_robots=settings.getbool("ROBOTSTXT_OBEY") or not settings.getpriority("ROBOTSTXT_OBEY"),
+        host_rates=dict(config.host_rates),
+        download_delay=settings.getfloat("DOWNLOAD_DELAY"),
+        own_requests=not plan or plan.is_extended,
+        follows_links=plan is not None,
+        **{name: getattr(config, name) for name in _FROM_CONFIG},
+    )

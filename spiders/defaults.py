@@ -1,0 +1,43 @@
+"""The Scrapy settings that suit the site spider. A project's own always win."""
+
+from typing import Any
+
+from scrapy.settings import BaseSettings
+
+VALUES = {
+    "GOOGLEBOTLIKE_INCREMENTAL": True,
+    "GOOGLEBOTLIKE_CACHE_TTL": 3600,
+    "GOOGLEBOTLIKE_PRUNE": True,
+    "DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS": True,
+    "DOWNLOAD_VERIFY_CERTIFICATES": True,
+    "FEED_EXPORT_ENCODING": "utf-8",
+    "REMOTE_CONTROL_ENABLED": False,
+    "RETRY_GIVE_UP_LOG_LEVEL": "INFO",
+    "TELNETCONSOLE_ENABLED": False,
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+}
+COMPONENTS: dict[str, dict[str, Any]] = {
+    "ADDONS": {"googlebotlike.Addon": 0},
+    "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), "googlebotlike.download_handler.DownloadHandler"),
+    "DOWNLOADER_MIDDLEWARES": {"googlebotlike.middlewares.guard.AddressGuardMiddleware": 60},
+    "ITEM_PIPELINES": {"googlebotlike.pipelines.search.SearchIndexPipeline": 900},
+    "FEED_EXPORTERS": {
+        **dict.fromkeys(
+            ("jsonl", "jsonlines", "jl"), "googlebotlike.extensions.exporters.FastJsonLinesExporter"
+        ),
+        "csv": "googlebotlike.extensions.exporters.SpreadsheetSafeCsvExporter",
+    },
+}
+_UNUSED_EXTENSIONS = {  # slow to import
+    "REMOTE_CONTROL_ENABLED": "remote_control.RemoteControl",
+    "TELNETCONSOLE_ENABLED": "telnet.TelnetConsole",
+}
+
+
+def apply_defaults(settings: BaseSettings) -> None:
+    settings.setdict(VALUES, priority="addon")
+    for name, components in COMPONENTS.items():
+        settings[name].update({key: value for key, value in components.items() if key not in settings[name]})
+    for switch, extension in _UNUSED_EXTENSIONS.items():
+        if not settings.getbool(switch):
+            settings["EXTENSIONS_BASE"].pop(f"scrapy.extensions.{extension}", None)
