@@ -78,7 +78,7 @@ unpack_audit = msgspec.msgpack.Decoder(Audit).decode
 def read_markup(document: Document, own: Target, base: str) -> Markup:
     audit = Audit(description=_description(document), h1=_h1(document))
     alternates = []
-    for node in document.tree.tags("link"):
+    for node in document.elements["link"]:
         attributes = node.attributes
         rel, language = (attributes.get("rel") or "").lower().split(), attributes.get("hreflang")
         wanted = "canonical" in rel or (language and "alternate" in rel)
@@ -89,7 +89,7 @@ def read_markup(document: Document, own: Target, base: str) -> Markup:
             elif language:
                 alternates.append((language.strip()[:35], url))
     audit.packed_alternates = _compressed(alternates[:MOST_URLS]) if alternates else b""
-    scripts = (node for node in document.tree.tags("script") if "ld+json" in node.attrs.sget("type").lower())
+    scripts = (node for node in document.elements["script"] if "ld+json" in node.attrs.sget("type").lower())
     errors = ((number, _json_ld_error(node.text())) for number, node in enumerate(scripts, 1))
     audit.json_ld_errors = [f"block {number} {error}" for number, error in errors if error][:5]
     images = _images(document, base)
@@ -125,7 +125,7 @@ def _words(text: str) -> str:
 
 
 def _description(document: Document) -> str:
-    metas = (node for node in document.tree.tags("meta") if node.attrs.sget("name").lower() == "description")
+    metas = (node for node in document.elements["meta"] if node.attrs.sget("name").lower() == "description")
     return next(filter(None, (_words(node.attrs.sget("content")) for node in metas)), "")
 
 
@@ -150,7 +150,7 @@ def _json_ld_error(source: str) -> str:
 
 
 def _images(document: Document, base: str) -> list[str]:
-    sources = dict.fromkeys(node.attrs.sget("src") for node in document.tree.tags("img")[:MOST_URLS])
+    sources = dict.fromkeys(node.attrs.sget("src") for node in document.elements["img"][:MOST_URLS])
     # Resolving is left to the reader, except where it removes credentials.
     kept = (absolute(source, base) if "@" in source else source for source in sources)
     return [each for each in kept if each and len(each) <= MAX_URL_LENGTH and not each.startswith("data:")]

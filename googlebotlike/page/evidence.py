@@ -23,46 +23,55 @@ class Block(NamedTuple):
     text: str
     kind: Kind = Kind.PROSE
     links: tuple[str, ...] = ()  # their targets; those on the page's own origin start at the path
-    doubtful: bool = False  # left out of the text, though it may be content
+    doubtful: bool = False  # left out of the text as mostly links, though it may be content
 
 
 class Lines(msgspec.Struct, array_like=True):
     """The same as a list of blocks, in a form that is quick to build and small to store."""
 
-    kinds: str = ""  # one letter for each line, in upper case if it is doubtful
+    kinds: str = ""  # one letter for each line, in upper case if it is left out of the text
     links: dict[int, str] = {}  # by line, with spaces between
     texts: list[str] = []
+    strict: list[int] = []  # lines that were left out, but are compared as strictly as the text
 
     def extend(self, more: "Lines") -> None:
         self.links |= {len(self.kinds) + number: targets for number, targets in more.links.items()}
+        self.strict += [len(self.kinds) + number for number in more.strict]
         self.kinds += more.kinds
         self.texts += more.texts
 
     def text(self) -> str:
+        if self.kinds.islower():
+            return "\n".join(self.texts)
         return "\n".join([text for kind, text in zip(self.kinds, self.texts, strict=True) if kind >= "a"])
 
     def evidence(self) -> str:
-        doubtful = [text for kind, text in zip(self.kinds, self.texts, strict=True) if kind < "a"]
-        return msgspec.json.encode(Lines(self.kinds, self.links, doubtful)).decode() if self.kinds else ""
+        left_out = [text for kind, text in zip(self.kinds, self.texts, strict=True) if kind < "a"]
+        return (
+            msgspec.json.encode(Lines(self.kinds, self.links, left_out, self.strict)).decode()
+            if self.kinds
+            else ""
+        )
 
     def digest(self, title: str) -> int:
         """It stays the same when a line only moves into or out of the text."""
         return digest(msgspec.msgpack.encode((title, self.kinds.lower(), self.links, self.texts)))
 
 
-def blocks_of(text: str, evidence: str) -> list[Block]:
+def blocks_of(text: str, evidence: str, *, text_only: bool = False) -> list[Block]:
     """Every block, in page order. Without evidence, each line of the text is prose."""
     lines = text.split("\n") if text else []
     if not evidence:
         return [Block(line) for line in lines]
     stored = msgspec.json.decode(evidence, type=Lines)
-    kept, doubtful = iter(lines), iter(stored.texts)
+    kept, left_out, strict = iter(lines), iter(stored.texts), set(stored.strict)
     return [
         Block(
-            next(doubtful if kind.isupper() else kept, ""),
+            next(left_out if kind.isupper() else kept, ""),
             Kind(kind.lower()),
             tuple(stored.links.get(number, "").split()),
-            kind.isupper(),
+            kind.isupper() and number not in strict,
         )
         for number, kind in enumerate(stored.kinds)
+        if not (text_only and kind.isupper())
     ]

@@ -8,7 +8,10 @@ from functools import lru_cache
 class Part(IntEnum):
     """In order of precedence."""
 
+    NONE = 0
     MAIN = auto()
+    LINE_NUMBERS = auto()
+    CONTROL = auto()  # a comment form, or a link to edit a section
     FURNITURE = auto()  # navigation, cookie notices and dialogs
     AD = auto()
     COUNTER = auto()  # a clock, or a count of views or comments
@@ -16,23 +19,24 @@ class Part(IntEnum):
     SIDEBAR = auto()
     MARGIN = auto()  # a header, footer or aside: the site's outside an article, the author's inside one
     MENU = auto()  # boilerplate if it is mostly links; a restaurant's menu is not
-    LIST = auto()
 
 
 _BY_ROLE = {
-    "main": Part.MAIN,
-    **dict.fromkeys(("navigation", "search", "dialog", "alertdialog", "menubar"), Part.FURNITURE),
-    **dict.fromkeys(("banner", "contentinfo", "complementary"), Part.MARGIN),
-    "timer": Part.COUNTER,
+    "@main": Part.MAIN,
+    **dict.fromkeys(("@navigation", "@search", "@dialog", "@alertdialog", "@menubar"), Part.FURNITURE),
+    **dict.fromkeys(("@banner", "@contentinfo", "@complementary"), Part.MARGIN),
+    "@timer": Part.COUNTER,
 }
-BY_TAG = {
+_BY_TAG = {
     "main": Part.MAIN,
     **dict.fromkeys(("nav", "dialog", "search"), Part.FURNITURE),
     **dict.fromkeys(("header", "footer", "aside"), Part.MARGIN),
-    **dict.fromkeys(("ul", "ol"), Part.LIST),
 }
 # Matched against one class or id at a time, as lower-case words with spaces between.
 _BY_NAME = {
+    Part.LINE_NUMBERS: r"line\ ?(?:nos?|num(?:ber)?s?)(?:div)? | ^lnt?$ | ln\ numbers | ^gutter$",
+    Part.CONTROL: r"""comments?\ ?(?:form|respond)$ | ^respond$ | edit\ ?section | sec\ ?edit | print\ ?footer
+        | copy\ ?(?:button|btn)""",
     Part.FURNITURE: r"""(?: cookies? | consent | gdpr ) \ ? (?: banner | notice | notification | consent | bar
           | law | popup | message | warning | modal | dialog | overlay | alert | box | info | disclaimer )
         | onetrust | cookiebot | cc\ window | nav\ ?(?: bar | header | footer ) | breadcrumbs?
@@ -60,8 +64,10 @@ _AUTHORED = re.compile(
 _HASH = re.compile(
     r"\d[a-zA-Z]+\d|\d[aA][dD]|[aA][dD]\d+[a-zA-Z]|[A-Z]{2}[a-z][A-Z]"
 )  # generated names spell "ad" by chance
-_NAMED_BY_ID = frozenset({"div", "ul", "span", "table", "td", "p", "aside"})
-_LONGEST_NAME, LONGEST_CLASSES = 60, 240
+_NAMED_BY_ID = frozenset({"div", "ul", "span", "table", "td", "p", "aside", "form"})
+_TELLING = frozenset({"id", "role", "itemprop", "hidden", "aria-hidden", "style"})
+_NOT_DISPLAYED = re.compile(r"display:\s*none")
+_LONGEST_NAME, _LONGEST_CLASSES = 60, 240
 
 TEASER_HEADING = re.compile(
     r"""\W* (?: related
@@ -80,30 +86,55 @@ TEASER_HEADING = re.compile(
 )
 
 
-def part_of(tag: str, attributes: dict[str, str | None]) -> Part | None:
-    if role := _BY_ROLE.get(attributes.get("role") or ""):
-        return role
-    classes = (attributes.get("class") or "")[:LONGEST_CLASSES]
+def names_of(tag: str, attributes: dict[str, str | None]) -> str:
+    """An element's tag and classes, then `#id`, `@role` and the like, with spaces between."""
+    if not attributes:
+        return tag
+    names = f"{tag} {(attributes.get('class') or '')[:_LONGEST_CLASSES]}"
+    if _TELLING.isdisjoint(attributes):
+        return names
     # Elsewhere, an id is often made from a heading: "related-work", "cookies".
-    name = (attributes.get("id") or "")[:_LONGEST_NAME] if tag in _NAMED_BY_ID else ""
-    # Most ids are met once and name nothing, so they are kept out of the larger cache.
-    return named_part(tag, classes, name) if name and _read_name(name) else named_part(tag, classes)
+    if tag in _NAMED_BY_ID and (name := attributes.get("id")):
+        names += f" #{name[:_LONGEST_NAME]}"
+    if role := attributes.get("role") or attributes.get("itemprop"):
+        names += f" @{role[:_LONGEST_NAME]}"
+    if (
+        "hidden" in attributes
+        or attributes.get("aria-hidden") == "true"
+        or _NOT_DISPLAYED.search(attributes.get("style") or "")
+    ):
+        names += " @hidden"
+    return names
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 @lru_cache(maxsize=1 << 15)
-def named_part(tag: str, classes: str, name: str = "") -> Part | None:
-    """The most telling part among the names, or else the tag's."""
+def part_of(names: str) -> Part:
+    """The most telling part among an element's names, or else its tag's."""
+    tag, *rest = names.split()
+    for name in rest:
+        if name in _BY_ROLE:
+            return _BY_ROLE[name]
     if tag in ("main", "nav"):
-        return BY_TAG[tag]
-    authored = _AUTHORED.search(classes)
-    names = classes.split() if authored else [*classes.split(), name]
-    parts = {*map(_read_name, names), None if authored else BY_TAG.get(tag)}
-    return min(filter(None, parts), default=None)
+        return _BY_TAG[tag]
+    if tag in ("body", "article", "h1"):
+        return Part.NONE
+    authored = _AUTHORED.search(names, len(tag))
+    parts = [_read_name(name) for name in rest if name[0] not in ("#@" if authored else "@")]
+    return min(filter(None, [*parts, None if authored else _BY_TAG.get(tag)]), default=Part.NONE)
+
+
+@lru_cache(maxsize=1 << 12)
+def inline_part(classes: str | None) -> Part:
+    return part_of(names_of("span", {"class": classes}))
 
 
 @lru_cache(maxsize=1 << 15)
 def _read_name(name: str) -> Part | None:
-    words = " ".join(_WORD.findall(name)).lower()
+    words = " ".join(words_of(name))
     if not _ANY_PATTERN.search(words) or _DESCRIBES_STATE.match(words) or _HASH.search(name):
         return None
     return next(part for part, pattern in _PATTERNS if pattern.search(words))

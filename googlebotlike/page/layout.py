@@ -4,33 +4,38 @@ Python touches each element once. The rest is array arithmetic over the markers 
 """
 
 import re
-from collections import defaultdict
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 from selectolax.lexbor import LexborNode
 
 from googlebotlike.page import markers as mark
+from googlebotlike.page.document import BLOCK_TAGS, Document, erase_text
+from googlebotlike.page.labels import Part, inline_part, names_of, part_of
 from googlebotlike.page.markers import enclose, insert_before, marker
 from googlebotlike.page.tables import mark_cells
 
 Ints = NDArray[np.intp]
+Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 
-TAGS = """body p div li td th tr dt dd h1 h2 h3 h4 h5 h6 pre ul ol dl table caption blockquote section article
-    main header footer nav aside figure figcaption address form fieldset legend details summary center option
-    select button dialog search textarea""".split()
-TAG = {tag: number for number, tag in enumerate(TAGS)}
+TAG = {tag: number for number, tag in enumerate(BLOCK_TAGS)}
 
-_NOT_INLINE = ":not(code,em,b,i,strong,path)"
-_BLOCKS = ",".join([*TAGS, "br"])
+_MAY_BE_NOISE = np.isin(list(Part), (Part.LINE_NUMBERS, Part.COUNTER))
+_ATTRIBUTES = attrgetter("attributes")
+_LABEL_LENGTH = 80
+_DIGIT = re.compile(r"\d")
+_EMPTY_LINK = marker(mark.LINK) + marker(mark.LINK_END)
+_PERMALINKS = [_EMPTY_LINK[:2] + sign.encode() + _EMPTY_LINK[2:] for sign in "¶#🔗"]
+_BLOCKS = ",".join([*BLOCK_TAGS, "br"])
 _STRUCK = ("del", "s", "strike")
 _PLAIN_WHEN_RAISED = re.compile(r"st|nd|rd|th|[eè]re?|[eoaº]|ème|TM|SM|\[.*|[^\w+−-]*", re.DOTALL)
 _ONE_TERM = re.compile(r"[+−-]?[\w.,]+")
-_BLOCKS_IN_A_CELL = 6  # a row with more, on average, lays out the page
-_NEVER_IN_DATA = np.isin(TAGS, ("table", "pre", "h1", "h2", "form", "main", "article", "nav"))
+_BLOCKS_IN_A_CELL = 6  # a row with more on average lays out the page; without headers, so do far fewer
+_NEVER_IN_DATA = np.isin(BLOCK_TAGS, ("table", "pre", "h1", "h2", "form", "main", "article", "nav", "aside"))
 _BLANK_CONTROLS = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
-_NOT_IN_TEXT = bytes([mark.LINK, mark.LINK_END, *range(mark.STRONG, mark.ERASED + 1)])
+_NOT_IN_TEXT = bytes([mark.LINK, mark.LINK_END, mark.ERASED])
 _STRUCK_TEXT = re.compile(f"{chr(mark.STRIKE)}([^\0{chr(mark.STRIKE_END)}]*){chr(mark.STRIKE_END)}")
 _NO_STRIKE = dict.fromkeys((mark.STRIKE, mark.STRIKE_END))
 _ENDS_A_LINE = re.compile(f"(?:\0[{chr(mark.OPEN)}{chr(mark.CLOSE)}])+\n?")
@@ -38,7 +43,7 @@ _ENDS_A_LINE = re.compile(f"(?:\0[{chr(mark.OPEN)}{chr(mark.CLOSE)}])+\n?")
 
 def tag_set(*tags: str) -> Flags:
     """A table to look `Layout.tags` up in."""
-    return np.isin(TAGS, tags)
+    return np.isin(BLOCK_TAGS, tags)
 
 
 class Layout:
@@ -47,23 +52,31 @@ class Layout:
     A segment is what lies between two block boundaries, and a block is a segment with text.
     """
 
-    def __init__(self, root: LexborNode) -> None:
-        self.nodes = [root]
-        self.inline: defaultdict[str, list[LexborNode]] = defaultdict(list)
-        self._collect(root)
+    def __init__(self, document: Document) -> None:
+        self.nodes = document.blocks or [document.tree.create_node("body")]
+        self.inline = document.elements
+        self.anchors = self.inline["a"] if document.blocks else []
+        tags = document.block_tags or ["body"]
+        self.tags: Ints = np.frombuffer(bytes(map(TAG.__getitem__, tags)), np.uint8).astype(np.intp)
+        self.names = list(map(names_of, tags, map(_ATTRIBUTES, self.nodes)))
+        self.parts = np.frombuffer(bytes(map(part_of, self.names)), np.uint8)
+        self._erase_noise()
         self._mark_inline()
-        self._read(f"\0{chr(mark.OPEN)}{root.text()}\0{chr(mark.CLOSE)}")
+        self._read()
 
-    def _collect(self, root: LexborNode) -> None:
-        nodes, inline, tags = self.nodes, self.inline, [0]
-        for node in root.css(_NOT_INLINE)[1:]:
-            tag = node.tag or ""
-            if number := TAG.get(tag):
-                nodes.append(node)
-                tags.append(number)
-            else:
-                inline[tag].append(node)
-        self.tags: Ints = np.array(tags)
+    def inside(self, elements: Flags) -> Flags:
+        """For each block, whether it is in one of these elements."""
+        inside = np.zeros(len(self.texts), bool)
+        for first, end in zip(self.first[elements].tolist(), self.end[elements].tolist(), strict=True):
+            inside[first:end] = True
+        return inside
+
+    def _erase_noise(self) -> None:
+        for number in _MAY_BE_NOISE[self.parts].nonzero()[0].tolist():
+            _erase_if_noise(self.nodes[number], self.parts[number])
+        for node in self.inline["span"] + self.inline["time"] + self.inline["small"]:
+            if part := inline_part(node.attributes.get("class")):
+                _erase_if_noise(node, part, inline=True)
 
     def _mark_inline(self) -> None:
         inline = self.inline
@@ -76,14 +89,30 @@ class Layout:
                 _mark_struck(node)
         for node in inline["br"] + inline["hr"]:
             insert_before(node, marker(mark.BREAK))
-        enclose(inline["a"], mark.LINK)
+        enclose(self.anchors, mark.LINK)
         enclose(self.nodes[1:], mark.OPEN)
 
-    def _read(self, text: str) -> None:
-        source = text.replace("\xa0", " ").encode(errors="replace")
+    def marked_segments(self) -> list[str]:
+        """Each with its inline codes, also those for Markdown that were put into the tree afterwards."""
+        _, data, places, codes = self._scan()
+        earlier = places[codes < mark.STRONG]
+        data[places], data[places + 1] = codes, mark.ERASED
+        data[earlier], data[earlier + 1] = self._shown
+        return data[1:].tobytes().replace(bytes([mark.ERASED]), b"").decode().split("\0")
+
+    def _scan(self) -> tuple[bytes, Bytes, Ints, Bytes]:
+        """The tree's text, a copy without control characters, and the places and codes of the markers."""
+        text = f"\0{chr(mark.OPEN)}{self.nodes[0].text()}\0{chr(mark.CLOSE)}".replace("\xa0", " ")
+        source = text.encode(errors="replace")
+        for permalink in _PERMALINKS:
+            if permalink[2] in source:
+                source = source.replace(permalink, _EMPTY_LINK)
         data = np.frombuffer(bytearray(source.translate(_BLANK_CONTROLS)), np.uint8)
         places = (data == 0).nonzero()[0]
-        codes = np.frombuffer(source, np.uint8)[places + 1]
+        return source, data, places, np.frombuffer(source, np.uint8)[places + 1]
+
+    def _read(self) -> None:
+        source, data, places, codes = self._scan()
         sizes = np.add.reduceat(data > 32, places, dtype=np.intp)  # of the text after each marker
         starts, ends, owners = self._follow(codes)
 
@@ -96,14 +125,17 @@ class Layout:
         cuts = (codes <= mark.BREAK) & ~within
         shown = np.where(codes <= mark.BREAK, np.where(cuts, 0, 32), codes)
         shown[(codes == mark.CELL) & ~within] = mark.ERASED
-        data[places], data[places + 1] = shown, mark.ERASED
         # Links that touch are set apart by styles.
         touching = (codes[:-1] == mark.LINK_END) & (codes[1:] == mark.LINK) & (sizes[:-1] == 0)
-        data[places[:-1][touching] + 1] = 32
-        self.marked = data[1:].tobytes()  # the segments, with NULs between and the inline codes in them
+        filler = np.full(len(codes), mark.ERASED, np.uint8)
+        filler[:-1][touching] = 32
+        data[places], data[places + 1] = self._shown = (
+            shown,
+            filler,
+        )
 
         segment = cuts.cumsum() - 1  # that follows each marker
-        lines = _lines(self.marked)
+        lines = _lines(data[1:].tobytes())
         size = np.bincount(segment, sizes)
         self.segments: Ints = np.array([at for at in size.nonzero()[0].tolist() if lines[at]], np.intp)
         self.texts: list[str] = [lines[at] for at in self.segments.tolist()]
@@ -113,38 +145,33 @@ class Layout:
         self.link_size = np.bincount(segment, sizes * in_link)[self.segments]
         self.segment_owner: Ints = owners[cuts]
         self.owner: Ints = self.segment_owner[self.segments]  # the innermost element of each block
+        self.block_tags: Ints = self.tags[self.owner]
         self.after_break: Flags = (codes[cuts] == mark.BREAK)[self.segments]
         self.first: Ints = self.segments.searchsorted(segment[starts])  # an element's blocks are [first:end]
         self.end: Ints = np.maximum(self.first, self.segments.searchsorted(segment[ends - 1], "right"))
-        self.anchors = self.inline["a"]
         self.anchor_block: Ints = self.segments.searchsorted(segment[is_link])  # or the next, if it has none
-        for block in (self.tags[self.owner] == TAG["pre"]).nonzero()[0].tolist():
+        self.listings: list[int] = (self.block_tags == TAG["pre"]).nonzero()[0].tolist()
+        for block in self.listings:
             element = self.owner[block]
             self.texts[block] = _listing(source[places[starts[element]] + 2 : places[ends[element]]].decode())
 
-    def _follow(self, codes: NDArray[np.uint8]) -> tuple[Ints, Ints, Ints]:
+    def _follow(self, codes: Bytes) -> tuple[Ints, Ints, Ints]:
         """The marker that starts and ends each element, and the element that is open after each marker."""
-        is_boundary = codes <= mark.CLOSE
-        parents: list[int] = []
-        owners: list[int] = []
-        closed: list[int] = []
-        current = 0
-        for code in codes[is_boundary].tobytes():
-            if code == 1:
-                parents.append(current)
-                current = len(parents) - 1
-            else:
-                closed.append(current)
-                current = parents[current]
-            owners.append(current)
-        self.parent: Ints = np.array(parents)
-        ends = np.empty(len(parents), np.intp)
-        ends[closed] = (codes == mark.CLOSE).nonzero()[0]
-        return (codes == mark.OPEN).nonzero()[0], ends, np.array(owners)[is_boundary.cumsum() - 1]
+        opens, closes = codes == mark.OPEN, codes == mark.CLOSE
+        starts, ends = opens.nonzero()[0], closes.nonzero()[0]
+        depth = (opens.view(np.int8) - closes.view(np.int8)).cumsum()
+        # In the order of depth and then of place, the nth start and the nth end are one element's.
+        keys = depth * len(codes) + np.arange(len(codes))
+        order = keys[starts].argsort(kind="stable")
+        matching = np.empty_like(ends)
+        matching[order] = ends[keys[ends].argsort(kind="stable")]
+        owners = order[np.maximum(keys[starts][order].searchsorted(keys, "right") - 1, 0)]
+        self.parent: Ints = owners[matching]
+        return starts, matching, owners
 
-    def _data_rows(self, codes: NDArray[np.uint8], sizes: Ints, starts: Ints, ends: Ints) -> Flags:
+    def _data_rows(self, codes: Bytes, sizes: Ints, starts: Ints, ends: Ints) -> Flags:
         rows: Flags = self.tags == TAG["tr"]
-        if not rows.any():
+        if not np.count_nonzero(rows):
             return rows
 
         def count(of: Flags) -> Ints:
@@ -157,16 +184,23 @@ class Layout:
         filled = np.zeros(len(codes), bool)
         filled[is_boundary] = np.add.reduceat(sizes, is_boundary.nonzero()[0]) > 0
         cells = np.bincount(self.parent, minlength=len(rows))
-        is_data: Flags = (count(codes == mark.CELL) > 0) & (count(filled) <= _BLOCKS_IN_A_CELL * cells)
+        is_header = np.zeros(len(codes), bool)
+        is_header[starts[self.tags == TAG["th"]]] = True
+        room = np.where(count(is_header)[self.parent] > 0, _BLOCKS_IN_A_CELL * cells, cells * 3 // 2)
+        is_data: Flags = (count(codes == mark.CELL) > 0) & (count(filled) <= room)
         rows &= is_data & (count(structural) == 0)
         return rows
 
 
 def _lines(marked: bytes) -> list[str]:
-    text = marked.translate(None, _NOT_IN_TEXT).decode().replace(chr(mark.CELL), " | ")
+    data = np.frombuffer(
+        b" " + marked.translate(None, _NOT_IN_TEXT).replace(bytes([mark.CELL]), b" | "), np.uint8
+    )
+    spaces = data == ord(" ")
+    text = data[1:][~(spaces[1:] & spaces[:-1])].tobytes().decode()
     if chr(mark.STRIKE) in text:
         text = _STRUCK_TEXT.sub(_struck, text).translate(_NO_STRIKE)
-    return [" ".join(line.split()) if line else "" for line in text.split("\0")]
+    return list(map(str.strip, text.split("\0")))
 
 
 def _struck(match: re.Match[str]) -> str:
@@ -177,6 +211,18 @@ def _struck(match: re.Match[str]) -> str:
 def _listing(marked: str) -> str:
     text = _ENDS_A_LINE.sub("\n", marked).replace(f"\0{chr(mark.BREAK)}", "\n")
     return mark.ANY.sub("", text).replace("\xa0", " ").strip("\n").rstrip()
+
+
+def _erase_if_noise(node: LexborNode, part: int, *, inline: bool = False) -> None:
+    """A name is only a hint, so it is checked against the text. The elements stay, as they are counted."""
+    if part == Part.LINE_NUMBERS:
+        is_noise = "".join(node.text().split()).isdigit() and not node.css_matches("pre[class*=line]")
+    elif part == Part.COUNTER:
+        is_noise = len(text := node.text().strip()) < _LABEL_LENGTH and bool(_DIGIT.search(text))
+    else:
+        is_noise = inline and part in (Part.CONTROL, Part.AD) and len(node.text().strip()) < _LABEL_LENGTH
+    if is_noise:
+        erase_text(node)
 
 
 def _mark_superscript(node: LexborNode) -> None:

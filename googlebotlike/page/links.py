@@ -1,12 +1,15 @@
 """A page's links, each weighted by the chance that a reasonable surfer follows it."""
 
 import re
+from collections import defaultdict
 from functools import lru_cache
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
 from googlebotlike.page import markers
+from googlebotlike.page.content import Content
+from googlebotlike.page.document import Document
 from googlebotlike.page.model import Link
 from googlebotlike.urls import BadUrl, OtherScheme, Target, locate, origin_of
 
@@ -20,6 +23,7 @@ _WORDLESS = 0.5
 _LEGAL = 0.1
 
 _PROMINENT_TAGS = frozenset({"h1", "h2", "h3", "h4", "strong", "b", "big", "button"})
+_SEQUENCE = frozenset({"next", "prev", "previous"})
 _UNFOLLOWED = re.compile(r"(?<![^\s,])(?:nofollow|ugc|sponsored)(?![^\s,])", re.I)
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d_]{4,}")
 _LEGAL_WORDS = re.compile(
@@ -50,8 +54,8 @@ class Resolver:
 
     def target(self, href: str) -> Target | int:
         """The target, or else what the reference adds to the count of bad links."""
-        href, mark, _ = href.partition("#")
-        href += mark
+        if "#" in href:
+            href = href[: href.index("#") + 1]
         known = self._known.get(href)
         if known is None:
             known = self._known[href] = self._find(href)
@@ -74,40 +78,61 @@ def _with_query_encoded(href: str, encoding: str) -> str:
     return path + mark + _NOT_ASCII.sub(lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), query)
 
 
+def ways_out(document: Document) -> list[LexborNode]:
+    """The elements by which a browser reaches other pages, each with an `href` or a `src`."""
+    related = [link for link in document.elements["link"] if _leads_to_a_page(link.attributes)]
+    frames = document.elements["frame"] + document.elements["iframe"]
+    return document.elements["a"] + document.elements["area"] + frames + related
+
+
+def _leads_to_a_page(link: dict[str, str | None]) -> bool:
+    relations = (link.get("rel") or "").lower().split()
+    if "alternate" in relations:
+        return "hreflang" in link and "html" in (link.get("type") or "html")
+    return not _SEQUENCE.isdisjoint(relations)
+
+
 def weigh_links(
-    anchors: list[LexborNode], in_content: frozenset[int], resolver: Resolver, topic: str, *, every: bool
-) -> tuple[list[Link], int, dict[int, Target]]:
+    anchors: list[LexborNode], content: Content, resolver: Resolver, topic: str, *, every: bool
+) -> tuple[list[Link], int, dict[int, list[Target]]]:
     """The first MAX_LINKS distinct links that may be followed (`every` overrules rel=nofollow), the number
-    of bad or further ones, and where each anchor that leaves the page leads, by its mem_id."""
+    of bad or further ones, and the other pages that each block links to."""
+    block_of, in_content = content.block_of_anchor(), [*content.kept.tolist(), False]
+    no_block = len(in_content) - 1
     topic_words = _anchor_appeal(topic[: 2 * _ANCHOR_LENGTH])[1]
-    own_key, resolve = resolver.own.key, resolver.target
+    own_key, own_host, resolve = resolver.own.key, resolver.own.host, resolver.target
     links: dict[int, Link] = {}
-    targets: dict[int, Target] = {}
+    targets: defaultdict[int, list[Target]] = defaultdict(list)
     settled: set[int] = set()  # a link's first worded mention in the content decides its weight
     bad = 0
     step = (1 - _LAST_POSITION) / (len(anchors) or 1)
     for number, anchor in enumerate(anchors):
         attributes = anchor.attributes
-        if "href" not in attributes:
+        href = attributes.get("href", attributes.get("src"))
+        if href is None:
             continue
-        target = resolve(attributes["href"] or "")
+        target = resolve(href)
         if isinstance(target, int):
             bad += target
             continue
         key = target.key
         if key == own_key:
             continue
-        place = anchor.mem_id
-        targets[place] = target
+        if target.host != own_host and anchor.tag == "iframe":
+            continue  # a video, a map or an ad
+        block = block_of.get(anchor.mem_id, no_block)
+        targets[block].append(target)
         if key in settled or (
             "rel" in attributes and not every and _UNFOLLOWED.search(attributes["rel"] or "")
         ):
             continue
-        weight, words, text = _anchor_appeal((anchor.text_lexbor() or _image_text(anchor))[:_READ_LENGTH])
+        weight, words, text = _anchor_appeal(anchor.text_lexbor().lstrip()[:_READ_LENGTH])
+        if not text:
+            weight, words, text = _anchor_appeal(_label(anchor, attributes)[:_READ_LENGTH])
         weight *= 1 - step * number
         if not topic_words.isdisjoint(words):
             weight *= _RELEVANT
-        if place not in in_content:
+        if not in_content[block]:
             weight *= _OUTSIDE_CONTENT
         else:
             if words:
@@ -156,12 +181,14 @@ def _anchor_appeal(text: str) -> tuple[float, frozenset[str], str]:
     return (1.0 if words else _WORDLESS), words, text
 
 
-def _image_text(anchor: LexborNode) -> str:
-    return (anchor.first_child or anchor).attributes.get("alt") or ""
+def _label(anchor: LexborNode, attributes: dict[str, str | None]) -> str:
+    child = anchor.first_child
+    image = child and (child if child.tag == "img" else anchor.css_first("img"))
+    return (image.attributes if image else attributes).get("alt") or attributes.get("aria-label") or ""
 
 
 def _is_prominent(anchor: LexborNode) -> bool:
     parent, child = anchor.parent, anchor.first_child
     return (parent is not None and parent.tag in _PROMINENT_TAGS) or (
-        child is not None and child.tag in _PROMINENT_TAGS
+        child is not None and ((child.is_text_node and child.next) or child).tag in _PROMINENT_TAGS
     )

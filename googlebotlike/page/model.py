@@ -1,5 +1,7 @@
 """What is known of a document after its one parse."""
 
+from typing import Any, Literal
+
 from msgspec import Struct
 
 # Raised whenever an unchanged page would be read differently. 0 stands for release 0.1.0.
@@ -67,6 +69,15 @@ class Analysis(Struct, array_like=True):
     evidence: str = ""  # what change detection needs beside the text: see `evidence.blocks_of`
     text_digest: int = 0  # of the title and text alone: copies of a page at other URLs link elsewhere
     audit: bytes = b""  # for the report: see `audit.Audit`; empty unless the document is HTML
+    markdown: str = ""  # only if the options ask for it
+    content_type: str = ""  # without its parameters
+    language: str | None = None
+    description: str | None = None
+    published: str | None = None  # in ISO 8601
+    modified: str | None = None
+    structured_data: list[dict[str, Any]] = []  # the page's JSON-LD
+    kind: Literal["content", "listing"] = "content"
+    feeds: list[str] = []  # the RSS and Atom feeds that the page announces
 
 
 class PageTooComplex(ValueError):

@@ -304,12 +304,17 @@ def test_any_tag_soup_is_read():
         "template",
         "aside",
         "body",
+        *"tr th del sup br img li button option datalist desc math canvas iframe selectedcontent".split(),
     ]
     pieces = [
         *(f"<{tag}>" for tag in tags),
         *(f"</{tag}>" for tag in tags),
         "<a href=x>",
         "<div class=ad>",
+        "<span class=view-count>1",
+        "<td rowspan=2 colspan=2>",
+        "<!--$?--><template id=B:0></template>",
+        "<div hidden id=S:0>",
         "a b",
         "\0",
     ]

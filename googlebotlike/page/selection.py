@@ -1,0 +1,52 @@
+"""Which blocks are the main content, and which others might be.
+
+The network chooses the text. What change detection sees must not hang on a close call, so that goes by the
+markup: every block counts unless it is labelled as part of the template, and holds what the label says.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from googlebotlike.page.features import features_of
+from googlebotlike.page.layout import TAG, Flags, Layout
+from googlebotlike.page.network import Network
+from googlebotlike.page.regions import HEADINGS, Regions
+
+# The least chance of a block in the text. It is under a half because in doubt, text stays.
+KEEP, KEEP_IN_MARGIN = 0.25, 0.5
+# With no more than either outside its template, a page is simple and all of them stay.
+_NEARBY = 5  # blocks
+_FEW_BLOCKS, _FEW_SCRAPS = 30, 12
+
+# Sizes are in bytes without white space.
+_PARAGRAPH = 300
+_SCRAP = 80  # a block with less outside links
+
+
+class Selection(NamedTuple):
+    kept: Flags  # for each block, whether it is in the text
+    compared: Flags  # and whether change detection sees it
+    strict: Flags  # left out, but more than links, so compared as strictly as the text
+
+
+def select(layout: Layout, title: str, types: list[str], network: Network) -> Selection:
+    if not layout.texts:
+        return Selection(*np.zeros((3, 0), bool))
+    regions = Regions(layout)
+    central = ~(regions.noise | regions.margin)
+    prose, is_heading = layout.size - layout.link_size, HEADINGS[layout.block_tags]
+    is_code = layout.block_tags == TAG["pre"]
+    scraps = central & (prose < _SCRAP) & ~(is_heading | is_code)
+    is_simple = np.count_nonzero(central) <= _FEW_BLOCKS or np.count_nonzero(scraps) <= _FEW_SCRAPS
+    kept = regions.headline | (central if is_simple else central & is_code)
+    if not is_simple or prose @ (regions.margin & ~regions.noise) > max(_PARAGRAPH, prose @ central / 2):
+        chances = network.chances(features_of(layout, title, types))
+        kept |= (chances > np.where(central, KEEP, KEEP_IN_MARGIN)) & ~regions.noise
+    kept &= ~regions.untitled_links
+    if not np.count_nonzero(kept & ~is_heading):
+        kept |= central if central.sum() > kept.sum() else regions.lists_of_links()
+    if np.count_nonzero(misplaced := kept & regions.margin & ~regions.headline):
+        # The markup was wrong there, so it may be wrong about the blocks nearby.
+        central |= (np.convolve(misplaced, np.ones(2 * _NEARBY + 1))[_NEARBY:-_NEARBY] > 0) & ~regions.noise
+    return Selection(kept, kept | central, central & ~kept & (prose > layout.link_size))
