@@ -7,6 +7,7 @@ from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from googlebotlike.policy.seed_secrets import SeedSecrets
 from googlebotlike.services import Services
 from googlebotlike.transport.transport import Transport
 
@@ -30,6 +31,7 @@ class DownloadHandler(BaseDownloadHandler):
             parts.resolver,
             parts.throttle,
             parts.lifecycle.count,
+            parts.plan.secrets if parts.plan else SeedSecrets(),
         )
 
     async def download_request(self, request: Request) -> Response:

@@ -19,7 +19,10 @@ VALUES = {
 COMPONENTS: dict[str, dict[str, Any]] = {
     "ADDONS": {"googlebotlike.Addon": 0},
     "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), "googlebotlike.download_handler.DownloadHandler"),
-    "DOWNLOADER_MIDDLEWARES": {"googlebotlike.middlewares.guard.AddressGuardMiddleware": 60},
+    "DOWNLOADER_MIDDLEWARES": {
+        "googlebotlike.middlewares.guard.AddressGuardMiddleware": 60,
+        "googlebotlike.middlewares.seed_secrets.SeedSecretsMiddleware": 585,
+    },
     "ITEM_PIPELINES": {"googlebotlike.pipelines.search.SearchIndexPipeline": 900},
     "FEED_EXPORTERS": {
         **dict.fromkeys(

@@ -11,7 +11,7 @@ from googlebotlike.config import Config
 from googlebotlike.http.meta import FROM_PUBLIC, SIDE
 from googlebotlike.http.requests import origin_and_host
 from googlebotlike.policy.cache import Ask
-from googlebotlike.policy.secrets import NAMES_A_SECRET
+from googlebotlike.policy.secrets import holds_secret, is_plain_request_header
 from googlebotlike.urls import digest
 
 # Besides our own and Scrapy's, the marks of plugins that fetch through a browser or a service.
@@ -50,7 +50,7 @@ class Asker:
             return None
         if any(meta[name] for name in _BYPASSING_META.intersection(meta)):
             return None
-        if ("=" in url or "@" in url) and NAMES_A_SECRET.search(url.lower()):
+        if ("=" in url or "@" in url) and holds_secret(url):
             return None
         headers = {name.lower(): b",".join(values) for name, values in dict.items(request.headers) if values}
         agent, referer, etag, modified = (headers.pop(name, b"") for name in _OUTSIDE_THE_KEY)
@@ -83,7 +83,7 @@ def fingerprint(data: bytes) -> str:
 @lru_cache(maxsize=256)
 def _variant(headers: tuple[tuple[bytes, bytes], ...], agent: bytes, device: str) -> str | None:
     for name, _ in headers:
-        if _BYPASSING_HEADER.fullmatch(name) or NAMES_A_SECRET.search(f"{name.decode('latin-1')}="):
+        if _BYPASSING_HEADER.fullmatch(name) or not is_plain_request_header(name.decode("latin-1")):
             return None
     # A bare name, unlike a browser's User-Agent, claims no device, so the setting decides.
     mobile = bool(_MOBILE.search(agent)) or (device != "desktop" and not agent.startswith(b"Mozilla/"))

@@ -61,7 +61,8 @@ class PageHandler:
     @property
     def is_working(self) -> bool:
         return bool(
-            self._concluding or self._requeuer.is_working or (self._render and self._render.is_working)
+            self._concluding
+            or any(part and part.is_working for part in (self._requeuer, self._render, self._links))
         )
 
     def _links_of(self, job: Job) -> LinkRequests | None:

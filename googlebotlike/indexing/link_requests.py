@@ -78,9 +78,13 @@ class LinkRequests:
                 f"Out of scope now: {counted(left_out, 'indexed page')}, which `export` keeps but no run refreshes. "
                 "`googlebotlike forget --out-of-scope` removes them."
             )
-        await self._seeds.inject()
+        await self._seeds.inject(self._lifecycle)
         for sitemap in self._plan.sitemaps:
             await self._sitemaps.read_now(sitemap)
+
+    @property
+    def is_working(self) -> bool:
+        return self._seeds.is_injecting
 
     async def learn_seed_redirects(self) -> None:
         await self._seeds.learn_redirects()
@@ -160,7 +164,7 @@ class LinkRequests:
         refusal = self._discovery.refusal(page)
         if (
             not self._discovery.follows_links
-            and entry.key not in self._seeds.keys
+            and not self._plan.seeds.has(page.url, entry.key)
             and page.source != "submitted"
         ):
             refusal = "a fetcher was not given it"

@@ -8,8 +8,10 @@ from urllib.parse import unquote, urlsplit
 from w3lib.http import basic_auth_header
 
 from googlebotlike.errors import UserError
+from googlebotlike.inputs.seed_list import SeedList
 from googlebotlike.inputs.seeds import read_seeds, seed_url
-from googlebotlike.urls import BadUrl, Target, digest, hostname_of, locate, origin_of
+from googlebotlike.policy.seed_secrets import SeedSecrets
+from googlebotlike.urls import BadUrl, digest, hostname_of, locate, origin_of
 
 Several = str | Iterable[str] | None
 
@@ -48,39 +50,34 @@ class Scope:
 
 @dataclass
 class SitePlan:
-    seeds: list[Target]
-    sitemaps: list[Target]
+    seeds: SeedList
+    sitemaps: SeedList
     scope: Scope
     logins: dict[str, bytes] = field(repr=False)  # Authorization by origin; never stored
+    secrets: SeedSecrets = field(repr=False)
     is_extended: bool = False  # a subclass makes something of each page that is not stored
 
 
 def make_plan(
     urls: Several, seeds_file: str | None, sitemaps: Several, domains: Several, allow: Several, deny: Several
 ) -> SitePlan:
+    between_urls = r",?\s+(?=\S*\.|https?://)|,(?=https?://)"
+    seed_urls = [*map(seed_url, _listed(urls, between_urls)), *(read_seeds(seeds_file) if seeds_file else ())]
+    map_urls = [*map(seed_url, _listed(sitemaps, between_urls))]
     logins = {}
-
-    def target_of(typed: str) -> Target:
-        url = seed_url(typed)
-        target = locate(url)
+    for url in seed_urls + map_urls:
         if "@" in url and (parts := urlsplit(url)).username:
             user, password = unquote(parts.username or ""), unquote(parts.password or "")
-            logins[origin_of(target.url)] = basic_auth_header(user, password, "utf-8")
-        return target
-
-    between_urls = r",?\s+(?=\S*\.|https?://)|,(?=https?://)"
+            logins[origin_of(locate(url).url)] = basic_auth_header(user, password, "utf-8")
     try:
-        seeds = [
-            target_of(url)
-            for url in (*_listed(urls, between_urls), *(read_seeds(seeds_file) if seeds_file else ()))
-        ]
-        maps = [target_of(url) for url in _listed(sitemaps, between_urls)]
-        scope = Scope((target.host for target in (*seeds, *maps)), domains, allow, deny)
+        secrets = SeedSecrets(seed_urls + map_urls)
+        seeds, maps = SeedList(seed_urls, secrets), SeedList(map_urls, secrets)
+        scope = Scope(seeds.hosts | maps.hosts, domains, allow, deny)
     except BadUrl as error:
         raise UserError(f"{error}.") from None
     if not (seeds or maps or domains):
         raise UserError("Name something to crawl: a URL (-a url=...), -a seeds=FILE or -a sitemap=URL.")
-    return SitePlan(seeds, maps, scope, logins)
+    return SitePlan(seeds, maps, scope, logins, secrets)
 
 
 def _listed(given: Several, separator: str | None = None) -> list[str]:

@@ -1,12 +1,15 @@
 """Where a crawl of links starts: its seeds, the hosts they lead to, and whether any could be fetched."""
 
+import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.indexing.discovery import Discovery
 from googlebotlike.indexing.scope import SitePlan
 from googlebotlike.policy.verdict import PageState
+from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.store.base import Ref
 from googlebotlike.store.client import StoreClient
 from googlebotlike.store.records import Entry, Lane, Page
@@ -17,6 +20,7 @@ logger = logging.getLogger(__name__)
 SEED_WEIGHT = 20.0
 SEED_REDIRECTS = "seed redirects"
 AT_ONCE = 5000
+HEAD_START = 2.0  # seconds for the first hosts, whose rates are set by how quickly they seem to answer
 # Such a seed is asked for on every run, since the user who runs it again may have mended the cause.
 _FAILED = frozenset(
     map(
@@ -29,12 +33,27 @@ _FAILED = frozenset(
 class Seeds:
     def __init__(self, plan: SitePlan, store: StoreClient, frontier: Frontier, discovery: Discovery) -> None:
         self._plan, self._store, self._frontier, self._discovery = plan, store, frontier, discovery
-        self.keys = {seed.key for seed in plan.seeds}
+        self._injected = 0
 
-    async def inject(self) -> None:
-        for start in range(0, len(self._plan.seeds), AT_ONCE):
-            await self._inject(self._plan.seeds[start : start + AT_ONCE])
-            await self._frontier.sync()
+    @property
+    def is_injecting(self) -> bool:
+        return self._injected < len(self._plan.seeds)
+
+    async def inject(self, lifecycle: Lifecycle) -> None:
+        """The crawl starts on the first seeds, while the rest follow."""
+        await self._inject_more()
+        if self.is_injecting:
+            lifecycle.spawn(self._inject_the_rest(lifecycle))
+
+    async def _inject_the_rest(self, lifecycle: Lifecycle) -> None:
+        await asyncio.sleep(HEAD_START)
+        while self.is_injecting and not lifecycle.stopping:
+            await self._inject_more()
+
+    async def _inject_more(self) -> None:
+        await self._inject(self._plan.seeds[self._injected : self._injected + AT_ONCE])
+        await self._frontier.sync()
+        self._injected += AT_ONCE
 
     async def _inject(self, seeds: Sequence[Target]) -> None:
         known = await self._frontier.find([(seed.host, seed.key) for seed in seeds])
@@ -71,15 +90,22 @@ class Seeds:
 
     async def failure(self, paused: Mapping[str, str]) -> str | None:
         """Why no seed could be fetched, if none could. `paused` has the cause for each host that gave nothing."""
-        refs = [(seed.host, seed.key) for seed in self._plan.seeds]
-        refs += [(sitemap.host, sitemap_key(sitemap.key)) for sitemap in self._plan.sitemaps]
+        plan = self._plan
+        refs = chain(
+            ((seed.host, seed.key) for seed in plan.seeds),
+            ((sitemap.host, sitemap_key(sitemap.key)) for sitemap in plan.sitemaps),
+        )
         causes: list[str] = []
-        for start in range(0, len(refs), 100):
-            for entry in (await self._frontier.find(refs[start : start + 100])).values():
+        while some := list(islice(refs, 100)):
+            for entry in (await self._frontier.find(some)).values():
                 if not (cause := await self._cause(entry, paused)):
                     return None
                 causes += [cause] if len(causes) < 3 else []
-        return "; ".join(causes) + ("; and more" if len(refs) > 3 else "") if causes else None
+        return (
+            "; ".join(causes) + ("; and more" if len(plan.seeds) + len(plan.sitemaps) > 3 else "")
+            if causes
+            else None
+        )
 
     async def _cause(self, entry: Entry, paused: Mapping[str, str]) -> str | None:
         seen: set[Ref] = set()

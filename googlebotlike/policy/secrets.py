@@ -12,12 +12,6 @@ from googlebotlike.urls import redact
 
 REDACTED = "REDACTED"
 
-NAMES_A_SECRET = re.compile(
-    r"""(?: pass(?:word|wd|phrase|code)? | secret | token | api[_-]?key | auth(?:orization)? | cookies?
-          | credentials? | signature | session(?:_?id)? | http_user | (?<![a-z]) (?: pwd? | pin | otp ) )
-        \d* (?: \\?" | = | \] | %5d ) | ://[^/"\s]*@""",
-    re.VERBOSE,
-)
 _REQUEST_HEADER = re.compile(
     r"""accept (?: -charset | -encoding | -language | -datetime )? | cache-control | connection | dnt | from
       | content- (?: encoding | language | length | type ) | host | origin | pragma | prefer | priority | range

@@ -12,6 +12,7 @@ from scrapy.signalmanager import SignalManager
 from twisted.python.failure import Failure
 
 from googlebotlike.http.decompression import ends_early
+from googlebotlike.policy.seed_secrets import SeedSecrets
 
 _RANGE = re.compile(rb"bytes[ =]0-(\d{1,18})/(\d{1,18})", re.IGNORECASE)
 
@@ -20,9 +21,15 @@ class Download:
     """Once `stop` is set, the rest of the answer is not wanted."""
 
     def __init__(
-        self, signals: SignalManager, spider: Spider | None, request: Request, max_size: int
+        self,
+        signals: SignalManager,
+        spider: Spider | None,
+        secrets: SeedSecrets,
+        request: Request,
+        max_size: int,
     ) -> None:
         self._signals, self._spider, self._request, self._max_size = signals, spider, request, max_size
+        self.url = secrets.reveal(request.url.partition("#")[0])  # as it goes on the wire
         self._started = time.monotonic()
         self._parts: list[bytes] = []
         self.size = 0

@@ -102,7 +102,7 @@ class Http1:
             headers = [(name, value) for name, value in headers if name not in proxy_headers]
         async with self._client.request(
             request.method,
-            URL(request.url.partition("#")[0], encoded=True),
+            URL(download.url, encoded=True),
             data=request.body or None,
             headers=headers,
             allow_redirects=False,

@@ -74,7 +74,7 @@ class Connection(asyncio.Protocol):
             raise Unprocessed
         try:
             number = self._machine.get_next_available_stream_id()
-            self._machine.send_headers(number, _head_of(request), end_stream=True)
+            self._machine.send_headers(number, _head_of(request, download.url), end_stream=True)
         except H2Error as error:
             self.is_usable = False
             raise Unfit("a request could not be sent") from error
@@ -193,8 +193,8 @@ class Connection(asyncio.Protocol):
             self._idle_connections.add(self)
 
 
-def _head_of(request: Request) -> list[tuple[bytes, bytes]]:
-    url, netloc = request.url.partition("#")[0], urlparse_cached(request).netloc
+def _head_of(request: Request, url: str) -> list[tuple[bytes, bytes]]:
+    netloc = urlparse_cached(request).netloc
     target = url[len(f"https://{netloc}") :]
     return [
         (b":method", b"GET"),

@@ -12,6 +12,7 @@ from scrapy.signalmanager import SignalManager
 from googlebotlike.config import Config
 from googlebotlike.http.dns import Resolver
 from googlebotlike.http.requests import origin_and_host
+from googlebotlike.policy.seed_secrets import SeedSecrets
 from googlebotlike.politeness.throttle import Throttle
 from googlebotlike.store.client import StoreClient
 from googlebotlike.transport.connecting import IdleConnections
@@ -31,9 +32,12 @@ class Transport:
         resolver: Resolver,
         throttle: Throttle,
         count: Callable[[str], None],
+        secrets: SeedSecrets,
     ) -> None:
         self._resolver, self._throttle, idle = resolver, throttle, IdleConnections()
-        self._new_download = partial(Download, signals, spider, max_size=settings.getint("DOWNLOAD_MAXSIZE"))
+        self._new_download = partial(
+            Download, signals, spider, secrets, max_size=settings.getint("DOWNLOAD_MAXSIZE")
+        )
         self._http1, self._http2 = Http1(settings, resolver, idle), None
         if config.http2:
             from googlebotlike.transport.http2 import Http2

@@ -16,7 +16,7 @@ def test_each_limit_costs_one_page_and_says_why(serve, work):
     long, too_long = "/" + "a" * 4000, "/" + "b" * MAX_URL_LENGTH
     hostile = {
         "/nested": "<div>" * 1_000_000,
-        "/header": (200, {"X-Padding": "x" * 200_000}, page("Header")),
+        "/header": (200, {"X-Padding": "x" * 600_000}, page("Header")),
         "/drip": lambda hit: (200, {}, (time.sleep(0.2) or b"<p>drip" for _ in range(9999))),
     }
     links = "<title>Links</title>" + "".join(
@@ -46,5 +46,9 @@ def test_each_limit_costs_one_page_and_says_why(serve, work):
     )
     assert set(by_path(read_lines(done.stdout))) == {"/", *generous}, done.stderr
     reasons = {path: row["reason"] for path, row in work.urls().items()}
-    assert "nest" in reasons["/nested"] and "65536" in reasons["/header"] and reasons["/drip"] == "timed out"
+    assert (
+        "nest" in reasons["/nested"]
+        and "headers are longer" in reasons["/header"]
+        and reasons["/drip"] == "timed out"
+    )
     assert not {too_long, "/past-the-limit"} & set(site.paths)

@@ -16,7 +16,8 @@ from googlebotlike.transport.http1_pool import StaleConnection
 class Sink:
     """In place of a Download."""
 
-    stop, body = None, b""
+    def __init__(self, url):
+        self.url, self.stop, self.body = url, None, b""
 
     def begin(self, status, headers, length):
         self.status, self.headers = status, dict(headers)
@@ -36,7 +37,7 @@ def fetch(*urls, idle=None):
         client, results = Http1(Settings(), Resolver(), IdleConnections(idle)), []
         for url in urls:
             try:
-                results.append(await client.fetch(Request(url, meta={"download_timeout": 20}), Sink()))
+                results.append(await client.fetch(Request(url, meta={"download_timeout": 20}), Sink(url)))
             except DownloadFailedError as error:
                 results.append(error)
         await client.close()
