@@ -24,7 +24,7 @@ def serve():
 
 @pytest.fixture
 def work(tmp_path):
-    workplace = Workplace(tmp_path)
+    workplace = Workplace(tmp_path, forked=True)
     yield workplace
     workplace.close()
 

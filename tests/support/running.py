@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -26,11 +27,22 @@ def by_path(rows):
     return {"/" + row["url"].split("/", 3)[3]: row for row in rows}
 
 
+def _start(command, folder, env, output, errors, forked):
+    """Variables that Python reads as it starts need a new interpreter."""
+    for path in (output, errors):
+        path.write_bytes(b"")
+    if forked and not any(name.startswith("PYTHON") for name in env):
+        from preloaded import Forked
+
+        return Forked(command, folder, os.environ | env, output, errors)
+    with output.open("ab") as stdout, errors.open("ab") as stderr:
+        return subprocess.Popen(command, cwd=folder, stdout=stdout, stderr=stderr, env=os.environ | env)
+
+
 class Process:
-    def __init__(self, command, folder, feed, env):
+    def __init__(self, command, folder, feed, env, forked=False):
         self.feed, self._log = feed, feed.with_suffix(".log")
-        with self._log.open("wb") as log:
-            self.popen = subprocess.Popen(command, cwd=folder, stderr=log, stdout=log, env=os.environ | env)
+        self.popen = _start(command, folder, env, self._log, self._log, forked)
 
     @property
     def log(self):
@@ -57,13 +69,13 @@ class Process:
 
 
 class Workplace:
-    def __init__(self, folder):
-        self.folder, self.env, self.processes = folder, {}, []
+    def __init__(self, folder, forked=False):
+        self.folder, self.env, self.processes, self.forked = folder, {}, [], forked
 
     def launch(self, program, *arguments, feed=None):
         feed = self.folder / (feed or f"run{len(self.processes)}.jsonl")
         command = [BIN / program, *map(str, arguments), "-o", feed]
-        self.processes.append(Process(command, self.folder, feed, self.env))
+        self.processes.append(Process(command, self.folder, feed, self.env, self.forked))
         return self.processes[-1]
 
     def start(self, *arguments, feed=None, **settings):
@@ -90,9 +102,14 @@ class Workplace:
 
     def command(self, *arguments, code=0):
         command = [BIN / "googlebotlike", *map(str, arguments)]
-        done = subprocess.run(
-            command, cwd=self.folder, capture_output=True, text=True, timeout=120, env=os.environ | self.env
-        )
+        with tempfile.TemporaryDirectory() as scratch:
+            output, errors = Path(scratch, "output"), Path(scratch, "errors")
+            process = _start(command, self.folder, self.env, output, errors, self.forked)
+            try:
+                ended = process.wait(120)
+            finally:
+                process.kill()
+            done = subprocess.CompletedProcess(command, ended, output.read_text(), errors.read_text())
         assert done.returncode == code and "Traceback" not in done.stderr, done.stderr
         return done
 
