@@ -10,6 +10,8 @@ from itertools import accumulate
 
 import msgspec
 
+from googlebotlike.page.audit import Audit, Markup, Outlinks, pack_audit
+from googlebotlike.page.model import Link
 from googlebotlike.policy.blocks import Block, keep_canary
 from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.pace import Pace
@@ -130,7 +132,8 @@ class _Maker:
         batch.puts[entry.host, entry.key] = entry
         if page.state != "indexed":
             return
-        keys = list({target.key for target in self._random.choices(self._targets, k=min(size, LINKS_A_PAGE))})
+        targets = set(self._random.choices(self._targets, k=min(size, LINKS_A_PAGE)))
+        keys = [target.key for target in targets]
         batch.records[SPACES.links, entry.name] = pack_links(keys, [1 / len(keys)] * len(keys))
         start = self._random.randrange(len(self._words) - WORDS_A_PAGE)
         words = self._words[start : start + WORDS_A_PAGE]
@@ -140,6 +143,11 @@ class _Maker:
         )
         batch.records[SPACES.documents, entry.name] = packed
         batch.changes.append(packed)
+        # A third of the pages lack a description, and some share their h1.
+        head = Audit(description=" ".join(words[5:25]) * (start % 3 > 0), h1=" ".join(words[:3]))
+        links = [Link(*target, 0.0, text=word) for target, word in zip(targets, words, strict=False)]
+        audit = pack_audit(Markup(head, Outlinks(), entry.host), title, None, links)
+        batch.records[SPACES.audits, entry.name] = audit
         keep_canary(state.canaries, entry.key, page.url)
 
     def describe_host(self, batch: Batch, host: str, state: HostState, popularity: float) -> None:

@@ -1,4 +1,4 @@
-"""Times inspect, status and search on a large made-up store, each as a whole process.
+"""Times inspect, status, search and report on a large made-up store, each as a whole process.
 
 python benchmarks/commands.py [--urls N] [--hosts N] [--store FOLDER]
 """
@@ -42,6 +42,8 @@ def measure(store: Path) -> None:
     shutil.rmtree(store / "search", ignore_errors=True)
     print("| Command | Seconds | CPU seconds |\n|---|---|---|")
     print("| search, building the whole index | {:.1f} | {:.1f} |".format(*timed(store, "search", "first")))
+    report = timed(store, "report", "-o", "-")
+    print("| report | {:.1f} | {:.1f} |".format(*report))
     for name, arguments in commands.items():
         clock, cpu = map(median, zip(*(timed(store, *arguments) for _ in range(RUNS)), strict=True))
         print(f"| {name} | {clock:.2f} | {cpu:.2f} |", flush=True)

@@ -22,6 +22,7 @@ from googlebotlike.frontier.run import Run
 from googlebotlike.frontier.supervisor import Supervisor
 from googlebotlike.frontier.termination import Termination
 from googlebotlike.frontier.write_buffer import WriteBuffer
+from googlebotlike.indexing.audit_records import AuditRecords
 from googlebotlike.indexing.brake import Brake
 from googlebotlike.indexing.canaries import Canaries
 from googlebotlike.indexing.changes import ChangeDetector
@@ -115,7 +116,10 @@ def assemble(
     duplicates = Duplicates(
         frontier, writes, documents, discovery, rates, lifecycle, now, by_content=config.prune, most_waiting=most_waiting
     )  # fmt: skip
-    recorder = Recorder(config, frontier, documents, duplicates, graph, discovery, pruner, lifecycle, now)
+    audits = AuditRecords(writes, frontier.spaces)
+    recorder = Recorder(
+        config, frontier, documents, duplicates, graph, audits, discovery, pruner, lifecycle, now
+    )
     if discovery and redirects and config.render != "off" and _can_render(services):
         from googlebotlike.render.stage import RenderTriage
 
@@ -125,7 +129,7 @@ def assemble(
         discovery=discovery, redirects=redirects, render=render, page_version=getattr(spider, "page_version", None),
     )  # fmt: skip
     if plan and discovery and seeds and redirects:
-        sitemaps = Sitemaps(config, frontier, discovery, services.robots, services.pool, now)
+        sitemaps = Sitemaps(config, frontier, discovery, audits, services.robots, services.pool, now)
         links = LinkRequests(
             plan, store, frontier, writes, discovery, seeds, sitemaps, redirects, pruner, requeuer, indexer, render,
             lifecycle, spider.request_for_link,  # type: ignore[attr-defined]

@@ -21,7 +21,7 @@ from googlebotlike.errors import UserError
 from googlebotlike.extensions.alerts.extension import Alerts
 from googlebotlike.extensions.desktop import DesktopSampler
 from googlebotlike.extensions.summary import Summary
-from googlebotlike.extensions.traffic import TrafficRecorder
+from googlebotlike.extensions.traffic import TrafficRecorder, note_new_run
 from googlebotlike.extensions.warc.extension import WarcWriter
 from googlebotlike.frontier.clock_repair import repair_if_set_back
 from googlebotlike.frontier.feeds import Feeds
@@ -83,6 +83,7 @@ class Scheduler:
         worker, alone = await services.store.run(lambda store: run.join(store, status))
         if alone:
             await services.store.run(lambda store: repair_if_set_back(store, run.name))
+            await services.store.run(lambda store: note_new_run(store, run.name))
         crawl = self.crawl = assemble(crawler, services, run, worker, self._feeds, self._own_filter)
         self.is_open = True
         self._add_extensions()

@@ -17,6 +17,9 @@ from googlebotlike.store import listing
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--all", action="store_true", help="every known URL, with its state and reason")
+    what.add_argument(
+        "--links", action="store_true", help="every link, with its anchor text and its target's state"
+    )
     what.add_argument("--since", metavar="N", type=int, help="the change log after sequence number N")
     parser.add_argument("--format", choices=("jsonl", "csv"), help="default: jsonl, or by the ending of FILE")
     parser.add_argument(
@@ -33,15 +36,23 @@ def run(args: argparse.Namespace) -> int:
         if args.since < 0:
             raise UserError("--since takes a sequence number from 0 up.")
         rows = listing.changes_since(store, crawler, args.since)
+    elif args.all or args.links:
+        from googlebotlike.report import exports  # NumPy, which the other exports do without
+
+        rows = (exports.all_urls if args.all else exports.all_links)(store, crawler)
     else:
-        rows = (listing.known_urls if args.all else listing.indexed_pages)(store, crawler)
+        rows = listing.indexed_pages(store, crawler)
     as_csv = args.format == "csv" or (not args.format and (args.output or "").lower().endswith(".csv"))
-    with open(args.output or sys.stdout.fileno(), "wb", closefd=bool(args.output)) as file:
+    write_rows(rows, args.output, as_csv=as_csv)
+    return 0
+
+
+def write_rows(rows: Iterator[listing.Row], output: str | None, *, as_csv: bool) -> None:
+    with open(output or sys.stdout.fileno(), "wb", closefd=bool(output)) as file:
         if as_csv:
             _write_csv(rows, file)
         else:
             file.writelines(msgspec.json.encode(row) + b"\n" for row in rows)
-    return 0
 
 
 def _write_csv(rows: Iterator[listing.Row], file: io.BufferedWriter) -> None:

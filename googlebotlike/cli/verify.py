@@ -9,7 +9,7 @@ from googlebotlike.errors import UserError
 from googlebotlike.verification.access_log import Hit, LineCounts, read_hits
 from googlebotlike.verification.ranges import Ranges
 from googlebotlike.verification.reverse_dns import ReverseDns
-from googlebotlike.verification.tally import Summary, Visitor, summarise
+from googlebotlike.verification.tally import Check, Summary, Visitor, summarise
 from googlebotlike.verification.verdict import parse_address
 from googlebotlike.wording import counted
 
@@ -29,6 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ADDRESS_OR_LOG",
         help="an IP address, or an access log (common or combined format, plain or gzip; - for stdin)",
     )
+    add_method_options(parser)
+    parser.add_argument(
+        "--top", type=int, default=10, metavar="N", help="rows in each list for a log (default: 10)"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON, with every address")
+    # Ignored, so that a script can pass them here as it does to the commands that read a store.
+    parser.add_argument("--store", "--crawler", help=argparse.SUPPRESS)
+
+
+def add_method_options(parser: argparse.ArgumentParser) -> None:
     method = parser.add_mutually_exclusive_group()
     method.add_argument(
         "--dns", metavar="ADDRESS[:PORT]", help="the DNS server to ask (default: this machine's)"
@@ -42,20 +52,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", type=float, default=5, metavar="SECONDS", help="for each DNS question (default: 5)"
     )
-    parser.add_argument(
-        "--top", type=int, default=10, metavar="N", help="rows in each list for a log (default: 10)"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON, with every address")
-    # Ignored, so that a script can pass them here as it does to the commands that read a store.
-    parser.add_argument("--store", "--crawler", help=argparse.SUPPRESS)
+
+
+def chosen_check(args: argparse.Namespace) -> Check:
+    if not 0 < args.timeout <= 3600:
+        raise UserError("--timeout takes seconds above 0 and up to 3600")
+    return (Ranges(args.ranges) if args.ranges else ReverseDns(args.dns, args.timeout)).check
 
 
 def run(args: argparse.Namespace) -> int:
-    if not (0 < args.timeout <= 3600 and 0 < args.top <= 10**9):
-        raise UserError("--timeout takes seconds above 0 and up to 3600, and --top a number from 1 to 10^9")
-    method = Ranges(args.ranges) if args.ranges else ReverseDns(args.dns, args.timeout)
+    if not 0 < args.top <= 10**9:
+        raise UserError("--top takes a number from 1 to 10^9")
+    check = chosen_check(args)
     lines = LineCounts()
-    summary = summarise(_hits(args.sources, lines), method.check, args.top)
+    summary = summarise(_hits(args.sources, lines), check, args.top)
     if args.json:
         print(json.dumps(_as_json(summary, lines), indent=2))
     else:
@@ -69,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
 def _hits(sources: list[str], lines: LineCounts) -> Iterator[Hit]:
     for source in sources:
         if address := parse_address(source.strip(" ,")):
-            yield str(address), "google", ""
+            yield str(address), "google", "", ""
         else:
             yield from read_hits(source, lines)
 

@@ -54,9 +54,9 @@ class Tour:
             self._say("unchanged", f"{url}: downloaded again, but nothing that matters is different")
 
     def report(self, path: Path) -> None:
-        facts = gather(self._store, [self._crawler])
-        path.write_bytes(render(facts).encode())
-        print(f"\n4. The report has {summary(facts)}. Open it in a browser:\n   {path.resolve().as_uri()}")
+        report = gather(self._store, [self._crawler])
+        path.write_bytes(render(report).encode())
+        print(f"\n4. The report has {summary(report)}. Open it in a browser:\n   {path.resolve().as_uri()}")
 
     def _say(self, label: str, text: str) -> None:
         print(f"   {label:<18} {text.replace(self._shop.origin, '')}", flush=True)

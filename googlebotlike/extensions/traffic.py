@@ -12,8 +12,11 @@ from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.http.meta import CACHED, SIDE
 from googlebotlike.http.responses import HTML_TYPES, media_type
 from googlebotlike.report.buckets import Bucket, save
+from googlebotlike.report.runs import add_to_run, begin_run
 from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.store.base import Store
 from googlebotlike.store.client import StoreClient
+from googlebotlike.store.records import RUN_SETTINGS, Spaces
 
 SAVE_INTERVAL = 3.0
 # The first of these that is part of a media type names it. Servers may send anything, so the list is closed.
@@ -105,6 +108,17 @@ class TrafficRecorder:
         if self._unsaved:
             seconds, self._unsaved = self._unsaved, {}
             await self._store.run(lambda store: save(store, self._crawler, seconds.values()))
+            await self._store.run(lambda store: add_to_run(store, self._crawler, list(seconds.values())))
+
+
+def note_new_run(store: Store, crawler: str) -> None:
+    """Before the run writes anything, so that the report can tell what it changed."""
+    is_first = not store.get(Spaces(crawler).notes, [RUN_SETTINGS])
+    if not is_first:
+        from googlebotlike.report.history import catch_up  # a first run need not load the checks
+
+        catch_up(store, crawler)
+    begin_run(store, crawler, is_first=is_first)
 
 
 @lru_cache(256)

@@ -3,6 +3,7 @@
 from googlebotlike.indexing.documents import Documents
 from googlebotlike.indexing.visit import Comparison, Visit
 from googlebotlike.page.change import material_change
+from googlebotlike.page.edits import pack_edit
 from googlebotlike.page.model import EXTRACTOR_VERSION, Analysis
 from googlebotlike.policy.blocks import is_replaced
 from googlebotlike.policy.verdict import Event
@@ -46,4 +47,5 @@ class ChangeDetector:
                 material_change, old.title, old.text, analysis.title, analysis.text
             )
         replaced = bool(change) and is_replaced(old.text or old.title, analysis.text or analysis.title)
-        return Comparison(change, replaced, by_site=page.extractor == EXTRACTOR_VERSION)
+        edit = pack_edit(f"{old.title}\n{old.text}", f"{analysis.title}\n{analysis.text}") if change else b""
+        return Comparison(change, replaced, by_site=page.extractor == EXTRACTOR_VERSION, edit=edit)

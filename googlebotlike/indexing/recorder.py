@@ -11,6 +11,7 @@ from googlebotlike.config import Config
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.http.meta import TRUNCATED
 from googlebotlike.http.responses import header
+from googlebotlike.indexing.audit_records import AuditRecords
 from googlebotlike.indexing.discovery import Discovery
 from googlebotlike.indexing.documents import Documents
 from googlebotlike.indexing.duplicates import Duplicates
@@ -40,6 +41,7 @@ class Recorder:
         documents: Documents,
         duplicates: Duplicates,
         graph: LinkGraph,
+        audits: AuditRecords,
         discovery: Discovery | None,
         pruner: Pruner,
         lifecycle: Lifecycle,
@@ -52,7 +54,7 @@ class Recorder:
             duplicates,
         )
         self._graph, self._discovery, self._pruner = graph, discovery, pruner
-        self._lifecycle, self._now = lifecycle, now
+        self._audits, self._lifecycle, self._now = audits, lifecycle, now
 
     def record(self, visit: Visit, evidence: Evidence) -> None:
         entry, page, verdict, change = visit.entry, visit.page, visit.verdict, visit.comparison.change
@@ -70,6 +72,7 @@ class Recorder:
         page.held, page.recheck, page.redeliver = "", False, False
         if visit.response:
             self._note_answer(visit, result, changed)
+        self._note_for_report(visit, event)
         if event is Event.GONE:
             self._unindex(visit, entry, visit.status)
         elif event and change:
@@ -174,6 +177,12 @@ class Recorder:
             self._lifecycle.announce(
                 signals.page_read, entry=visit.entry, response=response, analysis=visit.as_served or analysis
             )
+
+    def _note_for_report(self, visit: Visit, event: Event | None) -> None:
+        if (visit.analysis or not visit.page.is_indexed) and not visit.page.is_sitemap:
+            self._audits.set_audit(visit.entry, visit.analysis.audit if visit.analysis else b"")
+        if event in (Event.CHANGED, Event.GONE):
+            self._audits.set_edit(visit.entry, visit.comparison.edit if event is Event.CHANGED else b"")
 
     def _note_content(self, visit: Visit, analysis: Analysis, *, is_news: bool) -> None:
         page = visit.page

@@ -9,6 +9,7 @@ from scrapy.http import Response
 from googlebotlike.config import Config
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.http.meta import TRUNCATED
+from googlebotlike.indexing.audit_records import AuditRecords
 from googlebotlike.indexing.discovery import Discovery
 from googlebotlike.indexing.link_graph import BASE_WEIGHT
 from googlebotlike.indexing.revisits import note_fetch, plan_revisit
@@ -36,6 +37,7 @@ class Sitemaps:
         config: Config,
         frontier: Frontier,
         discovery: Discovery,
+        audits: AuditRecords,
         robots: RobotsCache,
         pool: ParserPool,
         now: Callable[[], float],
@@ -46,7 +48,7 @@ class Sitemaps:
             discovery,
             discovery.scope,
         )
-        self._robots, self._pool, self._now = robots, pool, now
+        self._audits, self._robots, self._pool, self._now = audits, robots, pool, now
         self._looked: dict[str, float] = {}  # for each origin, the date of the robots.txt that was looked in
 
     def offer(self, target: Target, page: Page, owner: str) -> None:
@@ -121,6 +123,7 @@ class Sitemaps:
             due = page.due = min(due, now + self._config.day)
         for start in range(0, len(listed), STEP):
             await self._apply(page, listed[start : start + STEP], due, from_public)
+        self._audits.set_listed(entry, [item.key for item in listed])
         note_fetch(page, response, "sitemap", now)
         page.failing_since = None
         self._frontier.record(visit.job, Lane.REFRESH, due)

@@ -18,6 +18,7 @@ class Comparison(NamedTuple):
     replaced: bool = False  # it has become another page altogether
     by_site: bool = True  # False where only our reading of it differs
     repeats: Event | None = None  # the last event, if that is only being delivered again
+    edit: bytes = b""  # the lines that differ, packed
 
 
 @dataclass(slots=True, eq=False)

@@ -27,7 +27,7 @@ _ELSEWHERE = ("http://", "https://", "//")
 class Audit(Struct, array_like=True, gc=False):
     title: str = ""
     description: str = ""
-    h1: str = ""  # the first with any words
+    h1: str = ""  # the first three, joined
     canonicals: list[str] = []  # all that its head and headers declare, where they are more than one
     json_ld_errors: list[str] = []
     packed_alternates: bytes = b""
@@ -76,7 +76,7 @@ unpack_audit = msgspec.msgpack.Decoder(Audit).decode
 
 
 def read_markup(document: Document, own: Target, base: str) -> Markup:
-    audit = Audit(description=_description(document), h1=_h1(document))
+    audit = Audit(description=_description(document), h1=_h1s(document))
     alternates = []
     for node in document.elements["link"]:
         attributes = node.attributes
@@ -129,13 +129,13 @@ def _description(document: Document) -> str:
     return next(filter(None, (_words(node.attrs.sget("content")) for node in metas)), "")
 
 
-def _h1(document: Document) -> str:
-    for node in document.tree.tags("h1")[:10]:
-        if text := _words(node.text()):
-            return text
-        if (image := node.css_first("img[alt]")) and (text := _words(image.attrs.sget("alt"))):
-            return text
-    return ""
+def _h1s(document: Document) -> str:
+    """The first is often the site's name, on every page, so it alone would not tell pages apart."""
+    texts = []
+    for node in document.tree.tags("h1")[:3]:
+        image = None if (text := _words(node.text())) else node.css_first("img[alt]")
+        texts.append(_words(image.attrs.sget("alt")) if image else text)
+    return " · ".join(filter(None, texts))[:LONGEST_TEXT]
 
 
 def _json_ld_error(source: str) -> str:

@@ -23,10 +23,17 @@ class Bucket(Struct, omit_defaults=True):
     statuses: dict[str, int] = {}  # "0" for no answer
     types: dict[str, int] = {}
     purposes: dict[str, int] = {}
+    peak: int = 0  # the most requests in one second
+
+    @property
+    def least_peak(self) -> int:
+        """Also for a bucket that was stored without its peak."""
+        return max(self.peak, -(-self.requests // (self.last - self.first + 1)))
 
     def add(self, other: "Bucket") -> None:
         self.first, self.last = min(self.first, other.first), max(self.last, other.last)
         self.requests += other.requests
+        self.peak = max(self.peak, other.least_peak)
         self.received += other.received
         self.answers += other.answers
         self.seconds += other.seconds
@@ -61,12 +68,19 @@ def save(store: Store, crawler: str, seconds: Iterable[Bucket]) -> None:
             slots.setdefault(_key(width, bucket.first // width), (width, []))[1].append(bucket)
 
     def merge(found: Mapping[str, bytes], now: float) -> dict[str, bytes]:
-        merged = {}
-        for key, (width, fresh) in slots.items():
+        merged: dict[str, bytes] = {}
+        # Several processes may have sent requests in one second.
+        busiest: dict[int, int] = {}
+        for key, (width, fresh) in sorted(slots.items(), key=lambda slot: slot[1][0]):
             stored = [msgspec.json.decode(found[key], type=Bucket)] if key in found else []
             turn = max(bucket.first for bucket in chain(stored, fresh)) // width
             current = (bucket for bucket in chain(stored, fresh) if bucket.first // width == turn)
-            merged[key] = msgspec.json.encode(total(current))
+            whole = total(current)
+            assert whole
+            if width == 1:
+                busiest[whole.first] = whole.requests
+            whole.peak = max(whole.peak, *(busiest.get(bucket.first, 0) for bucket in fresh))
+            merged[key] = msgspec.json.encode(whole)
         return merged
 
     store.update(traffic_space(crawler), list(slots), merge)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from googlebotlike.report.figures import byte_size, milliseconds, moment, period, size_unit
@@ -27,17 +28,30 @@ class Chart(NamedTuple):
     marks: list[Mark]
     levels: list[tuple[float, str]]  # heights with their labels
     times: list[tuple[float, str]]
+    breaks: list[float]  # where a quiet time is left out
+    highest: str
 
 
 def charts_of(traffic: Traffic) -> list[Chart]:
-    points, step = traffic.points, traffic.step
-    slots = max(len(points), FEWEST_SLOTS)
-    short, long = _time_forms(step, slots * step)
-    every = math.ceil(slots / TIME_LABELS)
-    times = [
-        (100 * (index + 0.5) / slots, moment(points[0].at + index * step, short))
-        for index in range(every // 2, slots - every // 4, every)
+    step, bursts = traffic.burst_step, traffic.bursts
+    points = [point for burst in bursts for point in burst]
+    # An empty slot stands for each quiet time.
+    starts = list(accumulate((len(burst) + 1 for burst in bursts), initial=0))
+    places = [
+        start + index for start, burst in zip(starts, bursts, strict=False) for index in range(len(burst))
     ]
+    slots = max(starts[-1] - 1, FEWEST_SLOTS)
+    short, long = time_forms(traffic)
+    every = math.ceil(slots / TIME_LABELS)
+    times: list[tuple[float, str]] = []
+    next_place = every // 2
+    for place, point in zip(places, points, strict=True):
+        if next_place <= place < slots - every // 4:
+            next_place, label = place + every, moment(point.at, short)
+            if not times or label != times[-1][1]:
+                times.append((100 * (place + 0.5) / slots, label))
+    times = times or [(50 / slots, moment(points[0].at, short))]
+    breaks = [100 * (start - 0.5) / slots for start in starts[1:-1]]
 
     def chart(
         title: str,
@@ -50,15 +64,16 @@ def charts_of(traffic: Traffic) -> list[Chart]:
         scale = 100 / top / unit[0]
         marks = [
             Mark(
-                100 * (index + 0.5) / slots, value * scale, failed * scale, f"{moment(point.at, long)}: {tip}"
+                100 * (place + 0.5) / slots, value * scale, failed * scale, f"{moment(point.at, long)}: {tip}"
             )
-            for index, (point, (value, failed, tip)) in enumerate(zip(points, values, strict=True))
+            for place, point, (value, failed, tip) in zip(places, points, values, strict=True)
             if value
         ]
         levels = [
             (50.0 * half, f"{_level(top * half / 2)} {unit[1] if half else ''}".strip()) for half in range(3)
         ]
-        return Chart(title, kind, colour, 100 / slots, marks, levels, times)
+        highest = max(values, key=lambda each: each[0] or 0)[2].partition(", ")[0]
+        return Chart(title, kind, colour, 100 / slots, marks, levels, times, breaks, highest)
 
     requests = [(point.requests, point.failed, _requests_tip(point)) for point in points]
     sizes = [(point.bytes, 0, byte_size(point.bytes)) for point in points]
@@ -71,12 +86,13 @@ def charts_of(traffic: Traffic) -> list[Chart]:
     ]
 
 
-def _time_forms(step: int, span: int) -> tuple[str, str]:
-    """For the axis, and for a mark's tip."""
+def time_forms(traffic: Traffic) -> tuple[str, str]:
+    """For the axis, and for a single value."""
+    step, span = traffic.burst_step, traffic.last - traffic.first
     if step >= DAY:
         return "%d %b" if span < 300 * DAY else "%b %Y", "%d %b %Y"
     clock = "%H:%M:%S" if step < MINUTE else "%H:%M"
-    return "%d %b" if span >= 5 * DAY else "%a %H:%M" if span > DAY else clock, f"%d %b, {clock}"
+    return "%d %b" if span >= 5 * DAY else "%a %H:%M" if span > DAY / 2 else clock, f"%d %b, {clock}"
 
 
 def _requests_tip(point: Point) -> str:

@@ -1,113 +1,240 @@
-"""Gathers all that the report says, in one pass over the URLs and one over the links."""
+"""Sums the crawlers' surveys up into all that the report says."""
 
+import heapq
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from operator import itemgetter
+from typing import NamedTuple
 
-import msgspec
-from msgspec import Struct
-
-from googlebotlike.report.audit import KINDS_OF_MISSING, HostAudit
-from googlebotlike.report.findings import Example, Finding, Findings
-from googlebotlike.report.googlebot import GooglebotAudit
-from googlebotlike.report.health import CONDITIONS, Checkup, Host
-from googlebotlike.report.links import LinkAudit
-from googlebotlike.report.redirects import Redirects
-from googlebotlike.report.states import Census, State, Tier
-from googlebotlike.report.timeline import Traffic, read_traffic
-from googlebotlike.report.top import Top
+from googlebotlike.page.edits import unpack_edit
+from googlebotlike.report import lists
+from googlebotlike.report.changes import EVENTS, MOST_EVENTS, Period
+from googlebotlike.report.health import CONDITIONS
+from googlebotlike.report.kinds import KINDS, SEVERITIES
+from googlebotlike.report.model import (
+    Changes,
+    CheckResult,
+    Example,
+    Facts,
+    Finding,
+    FindingChange,
+    GooglebotVisits,
+    PageChange,
+    Tier,
+)
+from googlebotlike.report.states import count_states
+from googlebotlike.report.survey import Survey
+from googlebotlike.report.table import GOOD, WAITING
+from googlebotlike.report.timeline import read_traffic
 from googlebotlike.store.base import Store
-from googlebotlike.store.listing import HostFacts, load
-from googlebotlike.store.records import RUN_SETTINGS, Entry, RunSettings, Spaces
+from googlebotlike.store.records import name_of
+from googlebotlike.wording import counted
 
+EXAMPLES = 50
+REFERRERS = 5
 HOSTS_SHOWN = 50
+DEEPEST_COUNTED = 10
+# The kinds whose URLs cost fetches of their own. No URL is under two of them.
+_WASTEFUL = (
+    "broken_links",
+    "client_errors",
+    "server_errors",
+    "soft_404s",
+    "duplicates",
+    "duplicate_parameters",
+)
 
 
-class Facts(Struct):
-    made_at: int
-    crawlers: list[str]
-    largest_host: str
-    urls: int
-    findings: list[Finding]
-    notes: list[str]
-    states: list[State]
-    tiers: list[Tier]
-    traffic: Traffic | None
-    host_count: int
-    host_conditions: dict[str, int]
-    hosts: list[Host]
+class Part(NamedTuple):
+    """One crawler's share of a report."""
+
+    survey: Survey
+    period: Period
 
 
-class _Sample(Struct):
-    url: str
-    differences: list[str]
+class Report(NamedTuple):
+    facts: Facts
+    parts: list[Part]
 
 
-def gather(store: Store, crawlers: Sequence[str]) -> Facts:
-    survey = _Survey(store)
-    for crawler in crawlers:
-        survey.add_crawler(crawler)
-    states = survey.census.states()
-    return Facts(
-        int(survey.now),
+def gather(
+    store: Store,
+    crawlers: Sequence[str],
+    *,
+    since: float | None = None,
+    more_checks: Callable[[list[Survey]], GooglebotVisits | None] = lambda surveys: None,
+    most_events: int | None = MOST_EVENTS,
+) -> Report:
+    """Only reads the store. `more_checks` adds those that need the network or a log."""
+    surveys = [Survey(store, crawler) for crawler in crawlers]
+    googlebot = more_checks(surveys)
+    parts = [Part(survey, Period(survey, since, most_events)) for survey in surveys]
+    states = count_states(url for each in surveys for url in islice(each.table.urls, each.table.stored))
+    hosts = [host for survey in surveys for host in survey.hosts]
+    # By host, the gravest that any crawler met.
+    conditions = {
+        host.host: host.condition
+        for host in sorted(hosts, key=lambda host: -CONDITIONS.index(host.condition))
+    }
+    checks = [_check(kind, surveys) for kind in KINDS]
+    notes = [
+        check.note for check in checks if check.kind == "googlebot_differences" and "save time" in check.note
+    ]
+    if waiting := sum(state.urls for state in states if state.state in WAITING):
+        notes.append(f"The crawl has yet to fetch {counted(waiting, 'URL')}, which no check covers.")
+    facts = Facts(
+        int(store.now()),
         list(crawlers),
-        next(iter(survey.largest.best_first()), ""),
+        max(hosts, key=lambda host: host.urls).host if hosts else "",
         sum(state.urls for state in states),
-        survey.findings.ranked(),
-        survey.googlebot.notes(),
+        _ranked_findings(parts),
+        notes,
         states,
-        survey.census.tiers(),
+        [Tier(*pair) for pair in sorted(sum((survey.tiers for survey in surveys), Counter()).items())],
         read_traffic(store, crawlers),
-        len(survey.conditions),
-        dict(Counter(survey.conditions.values()).most_common()),
-        survey.hosts.best_first(),
+        len(conditions),
+        dict(Counter(conditions.values()).most_common()),
+        heapq.nsmallest(HOSTS_SHOWN, hosts, key=lambda host: (CONDITIONS.index(host.condition), -host.urls)),
+        checks,
+        _changes(parts, is_last_run=since is None),
+        _click_depths(surveys),
+        googlebot,
+    )
+    return Report(facts, parts)
+
+
+def _check(kind: str, surveys: list[Survey]) -> CheckResult:
+    each = [survey.findings for survey in surveys]
+    gaps = [gap for one in each if (gap := one.not_run.get(kind) or one.partial.get(kind))]
+    remarks = [one.remarks[kind] for one in each if kind in one.remarks]
+    check = CheckResult(kind, KINDS[kind].title, "clean", " ".join(dict.fromkeys(gaps + remarks)))
+    if any(one.found[kind] for one in each):
+        check.result = "found"
+    elif gaps:
+        check.result = "partial" if any(one.ran(kind) for one in each) else "not_run"
+    return check
+
+
+def _ranked_findings(parts: list[Part]) -> list[Finding]:
+    """By severity, and then by the importance of all the URLs concerned."""
+    ranked = []
+    for order, (name, kind) in enumerate(KINDS.items()):
+        found = [(part.survey, part.survey.findings.found[name]) for part in parts]
+        if not (urls := sum(len(numbers) for _, numbers in found)):
+            continue
+        harm = sum(sum([survey.table.urls[number].weight for number in numbers]) for survey, numbers in found)
+        offered = [_examples(part, name) for part in parts]
+        best = heapq.merge(*(examples for _, examples in offered), key=itemgetter(0), reverse=True)
+        examples = [example for _, example in islice(best, EXAMPLES)]
+        compared = [part.period.findings[name] for part in parts if name in part.period.findings]
+        finding = Finding(
+            name,
+            kind.title,
+            f"{kind.harm} {kind.remedy}",
+            urls,
+            sum(_total_waste(part.survey, name) for part in parts),
+            examples,
+            sum(count for count, _ in offered) - len(examples),
+            kind.severity,
+            kind.remedy,
+            sum(len(difference.new) for difference in compared) if compared else None,
+        )
+        ranked.append(
+            (SEVERITIES.index(kind.severity), 0 if kind.severity == "critical" else -harm, order, finding)
+        )
+    return [finding for *_, finding in sorted(ranked)]
+
+
+def _waste(survey: Survey, kind: str, numbers: Sequence[int] | dict[int, str]) -> int:
+    if kind in _WASTEFUL:
+        return sum([survey.table.urls[number].wasted for number in numbers])
+    known = survey.findings.waste.get(kind)
+    return sum([known.get(number, 0) for number in numbers]) if known else 0
+
+
+def _total_waste(survey: Survey, kind: str) -> int:
+    findings = survey.findings
+    return findings.chain_waste if kind == "redirect_chains" else _waste(survey, kind, findings.found[kind])
+
+
+def _examples(part: Part, kind: str) -> tuple[int, Iterator[tuple[float, Example]]]:
+    """How many there are, and the first of them, each with what it is ranked by."""
+    survey = part.survey
+    found, urls, rank = survey.findings.found[kind], survey.table.urls, survey.findings.rank.get(kind)
+    if KINDS[kind].grouped:
+        groups = lists.groups(survey, kind)
+        return len(groups), ((len(group), _example(part, kind, group)) for group in groups)
+    score = rank.__getitem__ if rank else lambda number: urls[number].weight
+    best = heapq.nlargest(EXAMPLES, found, key=score)
+    return len(found), ((score(number), _example(part, kind, [number])) for number in best)
+
+
+def _example(part: Part, kind: str, group: list[int]) -> Example:
+    survey, number = part.survey, group[0]
+    urls, graph, findings = survey.table.urls, survey.graph, survey.findings
+    example = Example(urls[number].url, findings.found[kind][number], survey.crawler, len(group))
+    example.wasted_fetches = _waste(survey, kind, group)
+    example.hops = findings.hops[number] if kind == "redirect_chains" else []
+    example.alike = [urls[other].url for other in group[1 : 1 + REFERRERS]]
+    example.is_new = kind in part.period.findings and not part.period.findings[kind].new.isdisjoint(group)
+    if KINDS[kind].mended_in_links or kind in ("traps", "duplicate_parameters"):
+        linking = heapq.nlargest(REFERRERS, graph.referrers(number), key=lambda page: urls[page].weight)
+        example.referrers = sorted(urls[page].url for page in linking)
+        example.referrer_count = graph.inlinks(number) if graph.exists or linking else None
+        if not linking:
+            ref = (urls[number].host, urls[number].key)
+            entries = survey.store.find(survey.crawler, [ref]).values()
+            example.referrers = [entry.page.referrer for entry in entries if entry.page.referrer]
+    return example
+
+
+def _changes(parts: list[Part], *, is_last_run: bool) -> Changes:
+    periods = [part.period for part in parts]
+    since = min((period.since for period in periods if period.since is not None), default=None)
+    compared_at = min((period.compared_at for period in periods if period.compared_at), default=None)
+    findings = []
+    for name, kind in KINDS.items():
+        each = [period.findings[name] for period in periods if name in period.findings]
+        new, fixed = sum(len(one.new) for one in each), sum(one.fixed_count for one in each)
+        if new or fixed:
+            findings.append(FindingChange(name, kind.title, new, fixed))
+    new, changed, gone = (sum(len(period.pages[event]) for period in periods) for event in EVENTS)
+    pages = [
+        change
+        for event in EVENTS
+        for change in islice((each for part in parts for each in _page_changes(part, event)), EXAMPLES)
+    ]
+    return Changes(
+        None if since is None else int(since),
+        is_last_run,
+        new,
+        changed,
+        gone,
+        pages,
+        int(compared_at) if compared_at else None,
+        findings,
+        list(dict.fromkeys(note for period in periods for note in period.notes)),
     )
 
 
-class _Survey:
-    def __init__(self, store: Store) -> None:
-        self._store, self.now = store, store.now()
-        self.census, self.findings = Census(), Findings()
-        self.googlebot = GooglebotAudit(self.findings["googlebot_differences"])
-        self.hosts: Top[Host] = Top(HOSTS_SHOWN)
-        self.largest: Top[str] = Top(1)
-        self.conditions: dict[str, str] = {}  # by host, the gravest that any crawler met
+def _page_changes(part: Part, event: str) -> Iterator[PageChange]:
+    survey, reasons = part.survey, part.period.pages[event]
+    for number in heapq.nlargest(EXAMPLES, reasons, key=lambda number: survey.table.urls[number].weight):
+        url = survey.table.urls[number]
+        change = PageChange(url.url, event, url.title, reasons[number])
+        if event == "changed":
+            for packed in survey.store.get(survey.spaces.edits, [name_of(url.host, url.key)]).values():
+                edit = unpack_edit(packed)
+                change.removed, change.added, change.more_lines = edit.removed, edit.added, edit.more
+        yield change
 
-    def add_crawler(self, crawler: str) -> None:
-        store = self._store
-        self._crawler, self._settings = crawler, load(store, Spaces(crawler).notes, RUN_SETTINGS, RunSettings)
-        self._redirects = Redirects(store, crawler, self.findings["redirect_chains"])
-        self._links = LinkAudit(store, crawler, self.findings)
-        for host, entries in groupby(store.entries(crawler), key=lambda entry: entry.host):
-            self._add_host(host, entries)
-        self._redirects.close()
-        self._links.close()
-        for _, stored in store.scan(Spaces(crawler).devices):
-            sample = msgspec.json.decode(stored, type=_Sample)
-            if sample.differences:
-                example = Example(sample.url, " ".join(sample.differences), crawler)
-                self.findings["device_differences"].add(example, len(sample.differences))
 
-    def _add_host(self, name: str, entries: Iterable[Entry]) -> None:
-        facts = HostFacts(self._store, self._crawler, name)
-        checkup = Checkup(name, self._crawler, facts)
-        audit = HostAudit(self.findings, self._crawler, facts.state)
-        self.googlebot.start_host(self._crawler, self._settings, facts)
-        for entry in entries:
-            state, reason = facts.state_of(entry)
-            self.census.add(entry, state, reason)
-            checkup.add(entry, state)
-            audit.add(entry, state)
-            self.googlebot.add(entry)
-            if state == "redirect":
-                self._redirects.add(entry)
-            if entry.page.in_sitemap and entry.page.depth and state not in KINDS_OF_MISSING:
-                self._links.add_listed(entry)
-        audit.close()
-        # Requests for data: and file: URLs have no host.
-        if name:
-            host = checkup.result(self.now)
-            self.hosts.offer(host, -CONDITIONS.index(host.condition), host.urls)
-            self.largest.offer(name, host.urls)
-            known = self.conditions.get(name, "healthy")
-            self.conditions[name] = min(known, host.condition, key=CONDITIONS.index)
+def _click_depths(surveys: list[Survey]) -> dict[str, int]:
+    depths: Counter[int] = Counter()
+    for survey in surveys:
+        pairs = zip(survey.table.urls, survey.graph.depths if survey.graph.exists else (), strict=False)
+        depths.update(min(depth, DEEPEST_COUNTED) for url, depth in pairs if url.state in GOOD)
+    names = {-1: "unlinked", DEEPEST_COUNTED: f"{DEEPEST_COUNTED}+"}
+    in_order = sorted(depths, key=lambda depth: (depth < 0, depth))
+    return {names.get(depth, str(depth)): depths[depth] for depth in in_order}

@@ -1,17 +1,21 @@
-"""Writes the facts as one HTML file that runs no script and asks the network for nothing."""
+"""Writes the facts as one HTML file that asks the network for nothing."""
 
 import base64
 import hashlib
 from http import HTTPStatus
 from importlib.resources import files
 
+import msgspec
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from googlebotlike.report import figures
-from googlebotlike.report.charts import charts_of
-from googlebotlike.report.facts import Facts
-from googlebotlike.report.findings import KINDS
+from googlebotlike.report.charts import charts_of, time_forms
+from googlebotlike.report.explorer import Explorer
+from googlebotlike.report.facts import Report
+from googlebotlike.report.kinds import KINDS
+from googlebotlike.report.model import CheckResult
+from googlebotlike.report.states import ANOTHER_URL
 from googlebotlike.report.timeline import is_failure
 from googlebotlike.urls import redact
 from googlebotlike.version import __version__
@@ -30,18 +34,32 @@ STATES = {
     "trap": ("In a trap", "amber"),
     "soft_404": ("Soft 404", "red"),
     "not_found": ("Not found", "red"),
+    "forbidden": ("Forbidden", "red"),
+    "client_error": ("Other 4xx", "red"),
     "server_error": ("Server error", "red"),
+    "sitemap_guess": ("Our own guess at a sitemap", "grey"),
+    "unknown": ("Not known to the crawl", "grey"),
 }
 PURPOSES = {"probe": "Probes and resources", "sitemap": "Sitemaps", "robots.txt": "robots.txt"}
+OTHER_LISTS = {
+    "new": "New pages",
+    "changed": "Changed pages",
+    "gone": "Gone pages",
+    "fixed": "Fixed findings",
+}
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
-def summary(facts: Facts) -> str:
+def summary(report: Report) -> str:
+    facts = report.facts
+    told = f"{counted(facts.urls, 'URL')}, {counted(len(facts.findings), 'finding')}"
+    if critical := [finding.title for finding in facts.findings if finding.severity == "critical"]:
+        return f"{told} (critical: {'; '.join(critical)})"
     wasted = counted(sum(each.wasted_fetches for each in facts.findings), "wasted fetch", "wasted fetches")
-    return f"{counted(facts.urls, 'URL')}, {counted(len(facts.findings), 'finding')}, {wasted}"
+    return f"{told}, {wasted}"
 
 
-def render(facts: Facts) -> str:
+def render(report: Report) -> str:
     environment = Environment(
         loader=FunctionLoader(_read),
         autoescape=True,
@@ -59,22 +77,82 @@ def render(facts: Facts) -> str:
         "share": figures.share,
         "period": figures.period,
         "moment": figures.moment,
-        "state": lambda state: STATES.get(state, (state.replace("_", " ").capitalize(), "grey")),
+        "state": _state,
         "purpose": lambda purpose: PURPOSES.get(purpose, purpose.capitalize()),
         "status": _status,
         "redact": redact,
+        "readable": figures.readable,
     }
-    style = _read("report.css")
-    # Few crawls compare devices, so silence about them is no clean bill.
-    unsaid = {"device_differences", *(finding.kind for finding in facts.findings)}
+    facts, explorer = report.facts, Explorer(report)
+    style, script = _read("report.css"), _read("report.js")
     return environment.get_template("report.html").render(
         facts=facts,
+        kinds=KINDS,
+        whole_site=[
+            "unreliable_server",
+            *(name for name, kind in KINDS.items() if kind.severity == "critical"),
+        ],
+        another_url=ANOTHER_URL,
         charts=charts_of(facts.traffic) if facts.traffic else [],
-        not_found=[title for kind, (title, _) in KINDS.items() if kind not in unsaid],
+        time_form=time_forms(facts.traffic)[1] if facts.traffic else "",
+        gaps=_by_note(facts.checks),
+        left_out=explorer.left_out,
+        table=_embedded(_table(report, explorer)),
+        stories=_embedded(explorer.stories),
         style=Markup(style),
-        style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
+        style_hash=_hash(style),
+        script=Markup(script),
+        script_hash=_hash(script),
         version=__version__,
     )
+
+
+def _table(report: Report, explorer: Explorer) -> dict[str, object]:
+    facts = report.facts
+    totals = {finding.kind: finding.urls for finding in facts.findings}
+    totals |= {"new": facts.changes.new, "changed": facts.changes.changed, "gone": facts.changes.gone}
+    totals["fixed"] = len(explorer.lists["fixed"]["rows"])
+    lists = {
+        name: explorer.lists[name]
+        | {
+            "title": KINDS[name].title if name in KINDS else OTHER_LISTS[name],
+            "total": total,
+            "links": name in KINDS and KINDS[name].mended_in_links,
+        }
+        for name, total in totals.items()
+        if total
+    }
+    states = {explorer.strings[state] for state in {row[1] for row in explorer.rows}}
+    return {
+        "strings": explorer.strings,
+        "rows": explorer.rows,
+        "lists": lists,
+        "states": {state: _state(state) for state in sorted(states)},
+        "host": figures.readable(f"://{facts.largest_host}/") if facts.host_count == 1 else None,
+        "crawlers": len(facts.crawlers),
+    }
+
+
+def _embedded(data: object) -> Markup:
+    """JSON in which no text can end the script element that holds it."""
+    return Markup(msgspec.json.encode(data).replace(b"<", b"\\u003c").decode())
+
+
+def _hash(source: str) -> Markup:
+    return Markup(base64.b64encode(hashlib.sha256(source.encode()).digest()).decode())
+
+
+def _by_note(checks: list[CheckResult]) -> dict[tuple[str, str], list[str]]:
+    """The titles of the checks that found nothing but are not clean, by their result and its reason."""
+    gaps: dict[tuple[str, str], list[str]] = {}
+    for check in checks:
+        if check.result in ("partial", "not_run"):
+            gaps.setdefault((check.result, check.note), []).append(check.title)
+    return gaps
+
+
+def _state(state: str) -> tuple[str, str]:
+    return STATES.get(state, (state.replace("_", " ").capitalize(), "grey"))
 
 
 def _read(name: str) -> str:
@@ -85,7 +163,7 @@ def _tidy(value: object) -> object:
     """Crawled text must not reverse the writing around it, and coordinates need few digits."""
     if isinstance(value, float):
         return f"{value:.2f}"
-    return printable(value) if type(value) is str else value
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _status(code: str) -> tuple[str, str]:

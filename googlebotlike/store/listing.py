@@ -1,21 +1,33 @@
 """The store's contents as rows for people and other programs."""
 
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
 
 from googlebotlike.errors import UserError
+from googlebotlike.policy import admission
 from googlebotlike.policy.pace import Pace
 from googlebotlike.policy.robots import RobotsFile, Standing, standing
 from googlebotlike.store.base import Store
-from googlebotlike.store.records import PACE, ROBOTS, Entry, HostState, Lane, Spaces, unpack
+from googlebotlike.store.records import (
+    PACE,
+    ROBOTS,
+    RUN_SETTINGS,
+    Entry,
+    HostState,
+    Lane,
+    RunSettings,
+    Spaces,
+    unpack,
+)
 from googlebotlike.urls import origin_of
 from googlebotlike.wording import iso_time
 
 T = TypeVar("T")
 Row = dict[str, Any]
+_READ_AHEAD = 2000  # entries, whose hosts' records are then read together
 
 
 def load(store: Store, space: str, key: str, kind: type[T]) -> T:
@@ -50,27 +62,30 @@ def changes_since(store: Store, crawler: str, since: int) -> Iterator[Row]:
 class HostFacts:
     """What it takes to say why a host's unfetched URLs are still waiting."""
 
-    def __init__(self, store: Store, crawler: str, host: str) -> None:
-        self._store, self._now = store, store.now()
-        self.state = load(store, Spaces(crawler).hosts, host, HostState)
-        self.pace = load(store, PACE, host, Pace)
+    def __init__(self, store: Store, crawler: str, host: str, read: "_HostRecords | None" = None) -> None:
+        read = read or _HostRecords(store, crawler, [host])
+        self.host, self._now, self._floor = host, read.now, read.min_priority
+        self.state = msgspec.json.decode(read.states.get(host, b"{}"), type=HostState)
+        self.pace = msgspec.json.decode(read.paces.get(host, b"{}"), type=Pace)
+        self._files: Mapping[str, bytes] = read.robots
         self._robots: dict[str, RobotsFile] = {}
 
     def robots(self, origin: str) -> RobotsFile:
+        """For one of the host's two origins."""
         if origin not in self._robots:
-            self._robots[origin] = load(self._store, ROBOTS, origin, RobotsFile)
+            self._robots[origin] = msgspec.json.decode(self._files.get(origin, b"{}"), type=RobotsFile)
         return self._robots[origin]
 
     def state_of(self, entry: Entry) -> tuple[str, str]:
         page, threshold = entry.page, self.state.budget.threshold
-        waiting = entry.lane in (Lane.DISCOVERY, Lane.TAKEN) and not page.fetches and page.history is None
+        waiting = not page.fetches and page.history is None and entry.lane in (Lane.DISCOVERY, Lane.TAKEN)
         if (page.scripted and page.scripted.waiting) or (page.state != "queued" and not waiting):
-            return page.state, page.reason
-        if entry.lane is Lane.DISCOVERY and threshold and -entry.rank < threshold - 1e-12:
-            return (
-                "below_threshold",
-                f"its priority {entry.priority:.3g} is under the host's threshold {threshold:.3g}",
+            held = (
+                f"; held back, since much of the host has turned at once, is {page.held}" if page.held else ""
             )
+            return page.state, page.reason + held
+        if entry.lane is Lane.DISCOVERY and (why := admission.refusal(-entry.rank, threshold, self._floor)):
+            return "below_threshold", why
         if entry.host and (robots := self.robots(origin_of(page.url + "/"))).failing_since:
             verdict, reason = standing(robots, self._now)
             if verdict is Standing.WAIT:
@@ -80,23 +95,44 @@ class HostFacts:
         return "queued", "waiting for its turn"
 
 
+class _HostRecords:
+    def __init__(self, store: Store, crawler: str, hosts: list[str]) -> None:
+        self.now = store.now()
+        self.min_priority = load(store, Spaces(crawler).notes, RUN_SETTINGS, RunSettings).min_priority
+        self.states, self.paces = store.get(Spaces(crawler).hosts, hosts), store.get(PACE, hosts)
+        self.robots = store.get(
+            ROBOTS, [f"{scheme}://{host}" for host in hosts for scheme in ("https", "http")]
+        )
+
+
+def entries_with_hosts(store: Store, crawler: str) -> Iterator[tuple[Entry, HostFacts]]:
+    """Every entry, host by host. The entries of a host share one HostFacts."""
+    entries, facts = store.entries(crawler), None
+    while some := list(islice(entries, _READ_AHEAD)):
+        read = _HostRecords(store, crawler, list({entry.host for entry in some}))
+        for entry in some:
+            if facts is None or facts.host != entry.host:
+                facts = HostFacts(store, crawler, entry.host, read)
+            yield entry, facts
+
+
+def known_url(entry: Entry, state: str, reason: str) -> Row:
+    page = entry.page
+    last = page.fetches[-1] if page.fetches else None
+    return {
+        "url": page.url,
+        "state": state,
+        "reason": reason,
+        "priority": entry.priority,
+        "tier": page.tier,
+        "status": last.status if last else None,
+        "fetched_at": timestamp(last.at if last else None),
+        "next_visit": timestamp(page.due if entry.lane is Lane.REFRESH else None),
+        "source": page.source,
+        "referrer": page.referrer or None,
+        "target": page.target or None,
+    }
+
+
 def known_urls(store: Store, crawler: str) -> Iterator[Row]:
-    for host, entries in groupby(store.entries(crawler), key=lambda entry: entry.host):
-        facts = HostFacts(store, crawler, host)
-        for entry in entries:
-            page = entry.page
-            state, reason = facts.state_of(entry)
-            last = page.fetches[-1] if page.fetches else None
-            yield {
-                "url": page.url,
-                "state": state,
-                "reason": reason,
-                "priority": entry.priority,
-                "tier": page.tier,
-                "status": last.status if last else None,
-                "fetched_at": timestamp(last.at if last else None),
-                "next_visit": timestamp(page.due if entry.lane is Lane.REFRESH else None),
-                "source": page.source,
-                "referrer": page.referrer or None,
-                "target": page.target or None,
-            }
+    return (known_url(entry, *facts.state_of(entry)) for entry, facts in entries_with_hosts(store, crawler))

@@ -75,6 +75,7 @@ class Page(Struct, omit_defaults=True):
     extractor: int = 0  # the version that read it
     version: int = 0  # a digest of what the spider itself counts as the page's content
     links_digest: int = 0
+    audit_digest: int = 0  # of its audit record, or for a sitemap of its list
     fingerprints: list[str] = []  # by which its duplicates find it
     through_redirect: bool = False  # its content came by a temporary redirect
     final_url: str = ""  # where that led
@@ -249,6 +250,19 @@ class Spaces:
         self.views = f"{crawler}/views"  # page: imported views
         self.popularity = f"{crawler}/popularity"  # host: its importance beside other hosts
         self.devices = f"{crawler}/devices"  # page: how its desktop version differs
-        self.of_a_page = (self.unrendered, self.links, self.alternates, self.views, self.devices)
+        self.audits = f"{crawler}/audits"  # page: its Audit, packed
+        self.edits = f"{crawler}/edits"  # page: the lines of its last change, packed
+        self.listed = f"{crawler}/listed"  # sitemap: the keys of the pages that it lists
+        self.findings = f"{crawler}/findings"  # time: the report's findings then
+        self.of_a_page = (
+            self.unrendered,
+            self.links,
+            self.alternates,
+            self.views,
+            self.devices,
+            self.audits,
+            self.edits,
+            self.listed,
+        )
         self.scopes = f"{crawler}/scopes"  # host: the scope in which it was last crawled
         self.notes = f"{crawler}/notes"  # single facts, such as when pages were last ranked

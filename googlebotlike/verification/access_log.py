@@ -18,11 +18,12 @@ MAX_PAGE = 500
 _QUOTED = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
 # Apache's vhost_combined puts "host:port" first. The user name may have spaces in it.
 _LINE = re.compile(
-    r"(?:[\w.-]+:\d+ (?!- ))?(\S{1,255}) \S+ [^\[]*+\[[^\]]*+\] "
-    rf"{_QUOTED} (?:\d+|-) \S+(?: {_QUOTED} {_QUOTED})?"
+    r"(?:([\w.-]+):\d+ (?!- ))?(\S{1,255}) \S+ [^\[]*+\[([^\]]{0,11}+)[^\]]*+\] "
+    rf"{_QUOTED} (\d+|-) \S+(?: {_QUOTED} {_QUOTED})?"
 )
 
-Hit = tuple[str, Claim, str]  # address, claim, page; no page for an address given on its own
+# Address, claim, page and status. An address given on its own has neither of the last two.
+Hit = tuple[str, Claim, str, str]
 
 
 @dataclass
@@ -32,18 +33,27 @@ class LineCounts:
     without_user_agent: int = 0
 
 
-def read_hits(path: str, counts: LineCounts) -> Iterator[Hit]:
-    """Hits whose user agent is Google's or was not logged. A line with only an address counts too."""
+def read_hits(
+    path: str, counts: LineCounts, hostname: str | None = None, days: set[str] | None = None
+) -> Iterator[Hit]:
+    """Hits whose user agent is Google's or was not logged. A line with only an address counts too.
+
+    Lines that name a virtual host other than `hostname` are passed over. `days` collects the hits' dates.
+    """
     read = unreadable = 0
     for line in _lines(path):
         if entry := _LINE.match(line):
-            client, request, _, agent = entry.groups()
+            site, client, day, request, status, _, agent = entry.groups()
             counts.without_user_agent += agent is None
             claim: Claim | None = "unstated" if agent is None else claim_of(agent)
-            if claim:
-                yield _spelled_once(client), claim, _page(request)
+            if claim and not (
+                site and hostname and site.lower().removeprefix("www.") != hostname.removeprefix("www.")
+            ):
+                if days is not None:
+                    days.add(day)
+                yield _spelled_once(client), claim, _page(request), status
         elif address := parse_address(line.strip()):
-            yield str(address), "google", ""
+            yield str(address), "google", "", ""
         elif line.isspace() or line.startswith("#"):
             continue
         else:

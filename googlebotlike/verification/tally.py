@@ -7,7 +7,7 @@ import asyncio
 import sqlite3
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -21,7 +21,7 @@ RESULTS: tuple[Result, ...] = ("real", "fake", "unknown")
 
 _BATCH = 20_000
 _SCHEMA = """
-    CREATE TABLE hits (address, claim, page, count);
+    CREATE TABLE hits (address, claim, page, status, count);
     CREATE TABLE verdicts (address, claim, result, class, name, reason, count, PRIMARY KEY (address, claim));
 """
 
@@ -52,14 +52,31 @@ class Summary(NamedTuple):
 
 def summarise(hits: Iterable[Hit], check: Check, top: int) -> Summary:
     """Each total lists its `top` most visited pages."""
+    with _checked(hits, check) as db:
+        doubted = db.execute("SELECT 1 FROM verdicts WHERE result != 'real' AND claim != 'unstated'")
+        totals = {result: _total(db, result, top) for result in RESULTS}
+        return Summary(not doubted.fetchone(), totals, _visitors(db))
+
+
+def googlebot_fetches(hits: Iterable[Hit], check: Check) -> tuple[list[tuple[str, str, int]], Counter[str]]:
+    """How often Google's common crawlers really got each page with each status; and all hits by result."""
+    with _checked(hits, check) as db:
+        fetches = db.execute(
+            """SELECT page, status, sum(hits.count) FROM hits CROSS JOIN verdicts USING (address, claim)
+               WHERE result = 'real' AND page != '' AND (claim = 'common' OR claim = 'unstated' AND class = 'common')
+               GROUP BY page, status"""
+        ).fetchall()
+        return fetches, Counter(dict(db.execute("SELECT result, sum(count) FROM verdicts GROUP BY result")))
+
+
+@contextmanager
+def _checked(hits: Iterable[Hit], check: Check) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect("")) as db:
             db.executescript(_SCHEMA)
             _count(db, iter(hits))
             asyncio.run(_check_all(db, check))
-            doubted = db.execute("SELECT 1 FROM verdicts WHERE result != 'real' AND claim != 'unstated'")
-            totals = {result: _total(db, result, top) for result in RESULTS}
-            return Summary(not doubted.fetchone(), totals, _visitors(db))
+            yield db
     except sqlite3.OperationalError as error:
         raise UserError(f"cannot keep the counts in a temporary file ({error}); set TMPDIR") from None
 
@@ -67,7 +84,7 @@ def summarise(hits: Iterable[Hit], check: Check, top: int) -> Summary:
 def _count(db: sqlite3.Connection, hits: Iterator[Hit]) -> None:
     while batch := Counter(islice(hits, _BATCH)):
         db.executemany(
-            "INSERT INTO hits VALUES (?, ?, ?, ?)", ((*hit, count) for hit, count in batch.items())
+            "INSERT INTO hits VALUES (?, ?, ?, ?, ?)", ((*hit, count) for hit, count in batch.items())
         )
 
 

@@ -2,7 +2,6 @@ import json
 import re
 import shlex
 
-from googlebotlike.report.findings import KINDS
 from googlebotlike.store.base import Batch
 from googlebotlike.store.location import open_store
 
@@ -35,8 +34,9 @@ def test_the_demo_shows_the_whole_product_and_can_be_run_again(work, serve):
 
     facts = json.loads(work.command("report", "--json", *commands[0][-2:]).stdout)
     findings = {finding["kind"]: finding for finding in facts["findings"]}
-    assert findings.keys() == KINDS.keys() - {"duplicates"}
-    assert facts["findings"][0]["kind"] == "traps" and facts["host_count"] == 1
+    assert findings.keys() >= {"broken_links", "soft_404s", "traps", "redirect_chains", "device_differences"}
+    assert facts["findings"][0]["severity"] == "error" and facts["host_count"] == 1
+    assert [facts["changes"][event] for event in ("new", "changed", "gone")] == [1, 2, 1]
     assert facts["traffic"]["by_status"]["429"] == 1
     assert [each["url"].rpartition("/")[2] for each in findings["sitemap_orphans"]["examples"]] == [
         "wholesale"

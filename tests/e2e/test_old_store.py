@@ -1,5 +1,6 @@
 """A store that release 0.1.0 wrote opens whole."""
 
+import json
 import os
 from unittest.mock import patch
 
@@ -56,6 +57,11 @@ def test_its_pages_changes_and_reasons_read_as_they_did(old, tmp_path, capsys):
     ]:
         assert main(["inspect", url, "--store", store, "--crawler", "site"]) == 0
         assert fact in capsys.readouterr().out
+    assert main(["report", "--json", "--since", "2000d", "--store", store, "--crawler", "site"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["urls"] == len(known) and report["changes"]["new"]
+    assert {each["kind"]: each["result"] for each in report["checks"]}["missing_titles"] == "not_run"
+    assert main(["report", "--store", store]) == 0
 
 
 def test_its_crawls_go_on_where_they_stopped(old, work):

@@ -17,11 +17,11 @@ def test_the_head_is_read_before_boilerplate_is_dropped():
     audit = audited(
         """<title> A\n title </title><meta name="Description" content=" Some  words ">
         <link rel="canonical" href="a"><link rel="canonical" href="a"><link rel="alternate" hreflang="de" href="/de">
-        <header><h1><a href="/"><img alt="Logo"></a></h1></header><main><p>Text</p>
+        <header><h1><a href="/"><img alt="Logo"></a></h1></header><main><h1>Own</h1><p>Text</p>
         <link rel="alternate" hreflang="fr" href="/fr"></main>""",
         ['</b>; rel="canonical"'],
     )
-    assert (audit.title, audit.description, audit.h1) == ("A title", "Some words", "Logo")
+    assert (audit.title, audit.description, audit.h1) == ("A title", "Some words", "Logo · Own")
     assert audit.canonicals == ["https://shop.test/b", "https://shop.test/dir/a"]
     assert audit.alternates() == [("de", "https://shop.test/de")]
 

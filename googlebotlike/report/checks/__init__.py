@@ -1,0 +1,1 @@
+"""Each module looks for some kinds of finding."""

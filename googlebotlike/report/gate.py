@@ -1,0 +1,33 @@
+"""Whether a report passes `--fail-on`."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from googlebotlike.report.kinds import SEVERITIES
+from googlebotlike.report.model import Facts
+from googlebotlike.wording import counted
+
+# These depend on other people's sites, some of which never let themselves be checked.
+_SELDOM_WHOLE = ("broken_external_links", "broken_images", "hreflang_errors")
+
+
+class Objection(NamedTuple):
+    message: str
+    fails: bool = True
+
+
+def objections(facts: Facts, gates: Collection[str]) -> Iterator[Objection]:
+    """A gate is a kind of finding, or a severity, which takes in the graver ones."""
+    mildest = max((rank for rank, severity in enumerate(SEVERITIES) if severity in gates), default=-1)
+    for finding in facts.findings:
+        if finding.kind in gates or SEVERITIES.index(finding.severity) <= mildest:
+            yield Objection(f"{finding.kind}: {finding.title}, {counted(finding.urls, 'URL')}.")
+    # A severity passes over the checks that need asking for, but not over a crawl that fetched nothing.
+    required = {*gates, "site_down"} if mildest >= 0 else gates
+    for check in facts.checks:
+        if check.kind in required and check.result == "not_run":
+            yield Objection(f"{check.kind}: not checked. {check.note}")
+        elif check.kind in required and check.result == "partial":
+            yield Objection(
+                f"{check.kind}: not checked in full. {check.note}", check.kind not in _SELDOM_WHOLE
+            )
