@@ -106,6 +106,10 @@ def assemble(
     def key_of(url: str) -> int:
         return locate(url).key if plan else digest(crawler.request_fingerprinter.fingerprint(Request(url)))
 
+    def template_of(host: str) -> tuple[int, ...]:
+        return queue.state.repeated.blocks if (queue := frontier.existing_queue(host)) else ()
+
+    services.analyser.template_of = template_of
     in_scope = plan.scope.has_host if plan else lambda host: True
     is_crawled = plan.scope.has_host if plan else lambda host: frontier.existing_queue(host) is not None
     canaries = Canaries(
@@ -145,6 +149,7 @@ def assemble(
     publisher = Publisher(
         frontier, documents, outbox, count, partial(_signal_gone, crawler),
         partial(engine.process_item, crawler) if plan else None, replays_by_fetching=not plan or plan.is_extended,
+        markdown=config.markdown,
     )  # fmt: skip
     handler = PageHandler(
         frontier, outbox, publisher, recorder, requeuer, requests, answers, links, render, lifecycle,

@@ -32,7 +32,16 @@ from googlebotlike.store.location import default_location, open_store
 from googlebotlike.store.records import RunSettings
 from googlebotlike.store.sqlite import SqliteStore
 
-_FROM_CONFIG = ("crawler_class", "start_rate", "max_rate", "max_bytes", "robots_ttl", "tiers", "min_priority")
+_FROM_CONFIG = (
+    "crawler_class",
+    "start_rate",
+    "max_rate",
+    "max_bytes",
+    "robots_ttl",
+    "tiers",
+    "min_priority",
+    "markdown",
+)
 
 
 class Services:
@@ -73,7 +82,7 @@ class Services:
             self.run_settings, self.store, self.throttle, self.fetcher, self.resolver, self.lifecycle
         )
         self.pool = ParserPool(spare_a_core=not self.plan)
-        self.analyser = Analyser(self.pool, self.run_settings.tokens)
+        self.analyser = Analyser(self.pool, self.run_settings.tokens, markdown=config.markdown)
         if self.plan:
             # They start while the rest is loaded. An unpaced crawl will soon need more than one.
             self.pool.warm_up(1 if config.max_rate else 2)

@@ -29,6 +29,7 @@ COMPONENTS: dict[str, dict[str, Any]] = {
             ("jsonl", "jsonlines", "jl"), "googlebotlike.extensions.exporters.FastJsonLinesExporter"
         ),
         "csv": "googlebotlike.extensions.exporters.SpreadsheetSafeCsvExporter",
+        "xml": "googlebotlike.extensions.exporters.WellFormedXmlExporter",
     },
 }
 _UNUSED_EXTENSIONS = {  # slow to import

@@ -8,10 +8,11 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
+from googlebotlike.config import read_config
 from googlebotlike.http.meta import RESULT
-from googlebotlike.indexing.publisher import item_of
 from googlebotlike.indexing.scope import Several, SitePlan, make_plan
 from googlebotlike.policy.verdict import Event
+from googlebotlike.store.items import item_of
 
 from .defaults import apply_defaults
 
@@ -27,6 +28,7 @@ class SiteSpider(Spider):
     allow: Several = None
     deny: Several = None
     plan: SitePlan
+    _markdown: bool
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -35,6 +37,7 @@ class SiteSpider(Spider):
         spider.plan = make_plan(urls, spider.seeds, spider.sitemap, spider.domains, spider.allow, spider.deny)
         spider.plan.is_extended = cls.parse_page is not SiteSpider.parse_page
         apply_defaults(crawler.settings)
+        spider._markdown = read_config(crawler.settings).markdown
         return spider
 
     async def start(self) -> AsyncIterator[Any]:
@@ -60,6 +63,6 @@ class SiteSpider(Spider):
         """An event that is still in the list afterwards counts as not delivered."""
         events = request.meta[RESULT].events if RESULT in request.meta else []
         while events and (response or events[0].event == Event.GONE):
-            item = item_of(events[0])
+            item = item_of(events[0], markdown=self._markdown)
             yield from self.parse_page(response, item) if response and item["event"] != Event.GONE else [item]
             del events[0]

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-s", dest="settings", metavar="NAME=VALUE", action="append", default=[], help="set a setting"
     )
+    parser.add_argument("--markdown", action="store_true", help="items also have their content as Markdown")
     parser.add_argument("-L", dest="log_level", metavar="LEVEL", default="WARNING", help="default: WARNING")
     add_store_options(parser, json=False)
 
@@ -43,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
     if args.urls:
         arguments["url"] = [*args.urls, *filter(None, [arguments.get("url")])]
     chosen = {"GOOGLEBOTLIKE_STORE": args.store, "GOOGLEBOTLIKE_CRAWLER": args.crawler}
+    chosen["GOOGLEBOTLIKE_MARKDOWN"] = args.markdown
     settings = project_settings() | {"LOG_LEVEL": args.log_level.upper()}
     settings |= {name: value for name, value in chosen.items() if value} | _pairs("-s", args.settings)
     tune_process()  # already while Scrapy is imported

@@ -3,11 +3,14 @@
 import argparse
 import csv
 import io
+import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 
+from googlebotlike.cli.markdown_folder import write_folder
 from googlebotlike.cli.options import add_store_options, chosen_crawler, chosen_store
 from googlebotlike.errors import UserError
 from googlebotlike.spreadsheet import as_text
@@ -25,6 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--csv", dest="format", action="store_const", const="csv", help="the same as --format csv"
     )
+    parser.add_argument(
+        "--markdown", action="store_true", help="add Markdown; with -o FOLDER/, a file a page"
+    )
     parser.add_argument("-o", dest="output", metavar="FILE", help="default: standard output")
     add_store_options(parser)
 
@@ -32,16 +38,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     store = chosen_store(args)
     crawler = chosen_crawler(store, args)
+    if args.output and (args.output.endswith(("/", os.sep)) or os.path.isdir(args.output)):
+        if not args.markdown or args.all or args.links or args.format or args.since is not None:
+            raise UserError(
+                f"{args.output} is a folder, which takes `export --markdown` with no other choice."
+            )
+        tally = write_folder(listing.indexed_pages(store, crawler, markdown=True), Path(args.output), crawler)
+        print(f"{args.output}: {tally.pages:,} in all, {tally.written:,} written, {tally.removed:,} removed")
+        return 0
     if args.since is not None:
         if args.since < 0:
             raise UserError("--since takes a sequence number from 0 up.")
-        rows = listing.changes_since(store, crawler, args.since)
+        rows = listing.changes_since(store, crawler, args.since, markdown=args.markdown)
     elif args.all or args.links:
         from googlebotlike.report import exports  # NumPy, which the other exports do without
 
         rows = (exports.all_urls if args.all else exports.all_links)(store, crawler)
     else:
-        rows = listing.indexed_pages(store, crawler)
+        rows = listing.indexed_pages(store, crawler, markdown=args.markdown)
     as_csv = args.format == "csv" or (not args.format and (args.output or "").lower().endswith(".csv"))
     write_rows(rows, args.output, as_csv=as_csv)
     return 0
@@ -61,4 +75,8 @@ def _write_csv(rows: Iterator[listing.Row], file: io.BufferedWriter) -> None:
         for number, row in enumerate(rows):
             if number == 0:
                 writer.writerow(row)
-            writer.writerow(map(as_text, row.values()))
+            writer.writerow(map(_cell, row.values()))
+
+
+def _cell(value: object) -> object:
+    return msgspec.json.encode(value).decode() if isinstance(value, list) else as_text(value)

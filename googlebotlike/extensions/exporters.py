@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 from itemadapter import ItemAdapter
-from scrapy.exporters import CsvItemExporter, JsonLinesItemExporter
+from scrapy.exporters import CsvItemExporter, JsonLinesItemExporter, XmlItemExporter
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from googlebotlike.spreadsheet import as_text
@@ -86,3 +86,12 @@ class SpreadsheetSafeCsvExporter(AppendingCsvExporter):
         if nested and "serializer" not in field:
             return self._encoder.encode(value)
         return as_text(super().serialize_field(field, name, value))
+
+
+class WellFormedXmlExporter(XmlItemExporter):
+    """The keys of JSON-LD are a page's own text, and cannot be names of elements."""
+
+    def serialize_field(self, field: Any, name: str, value: Any) -> Any:
+        if name == "structured_data" and "serializer" not in field:
+            return msgspec.json.encode(value).decode()
+        return super().serialize_field(field, name, value)

@@ -12,6 +12,9 @@ from googlebotlike.wording import iso_time
 
 logger = logging.getLogger(__name__)
 
+_AS_ANALYSED = """content_type language description published modified structured_data kind markdown
+    template_lines evidence""".split()
+
 
 class Documents:
     def __init__(
@@ -37,7 +40,10 @@ class Documents:
     ) -> Document:
         page, at = entry.page, iso_time(self._wall_clock())
         status, title, text = page.fetches[-1].status, analysis.title, analysis.text
-        document = Document(page.url, event.value, status, title, text, page.truncated, at, reason, final_url)
+        more = {name: getattr(analysis, name) for name in _AS_ANALYSED}
+        document = Document(
+            page.url, event.value, status, title, text, page.truncated, at, reason, final_url, **more
+        )
         return self._emit(delivery, entry, document)
 
     def remove(self, delivery: Hashable, entry: Entry, status: int) -> Document:

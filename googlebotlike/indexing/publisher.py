@@ -5,7 +5,6 @@ import logging
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Any
 
-from msgspec import structs
 from scrapy import Request
 from scrapy.http import Response
 
@@ -14,13 +13,10 @@ from googlebotlike.frontier.outbox import Outbox
 from googlebotlike.indexing.documents import Documents
 from googlebotlike.indexing.visit import PageResult, Visit
 from googlebotlike.policy.verdict import Event
+from googlebotlike.store.items import item_of
 from googlebotlike.store.records import Document, split_name
 
 logger = logging.getLogger(__name__)
-
-
-def item_of(document: Document) -> dict[str, Any]:
-    return structs.asdict(document)
 
 
 class Publisher:
@@ -34,11 +30,13 @@ class Publisher:
         process_item: Callable[[Any, Response], Awaitable[None]] | None,
         *,
         replays_by_fetching: bool,
+        markdown: bool,
     ) -> None:
         """`process_item` is for a spider whose items are these events. `signal_gone` returns a handler's error."""
         self._frontier, self._documents, self._outbox, self._count = frontier, documents, outbox, count
         self._signal_gone, self._process_item = signal_gone, process_item
         self._replays_by_fetching = replays_by_fetching
+        self._markdown = markdown
 
     async def publish(self, visit: Visit) -> PageResult:
         job, page = visit.job, visit.page
@@ -89,7 +87,8 @@ class Publisher:
             if await self._outbox.cleared_to_send(stand_in):
                 await self._announce(stand_in, document)
                 if self._process_item:
-                    await self._process_item(item_of(document), Response(document.url, request=stand_in))
+                    item = item_of(document, markdown=self._markdown)
+                    await self._process_item(item, Response(document.url, request=stand_in))
                 taken = True
         finally:
             self._outbox.finish(stand_in, taken=taken)

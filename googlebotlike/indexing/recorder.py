@@ -20,7 +20,7 @@ from googlebotlike.indexing.pruning import USEFUL, Pruner
 from googlebotlike.indexing.revisits import note_fetch, plan_retry, plan_revisit
 from googlebotlike.indexing.visit import Visit
 from googlebotlike.page.model import EXTRACTOR_VERSION, Analysis
-from googlebotlike.policy import budget, validators
+from googlebotlike.policy import budget, host_template, validators
 from googlebotlike.policy.lastmod import LISTING_WEEK, check_claim
 from googlebotlike.policy.verdict import TRANSITIONS, Event, Evidence, PageState
 from googlebotlike.runtime.lifecycle import Lifecycle
@@ -89,6 +89,8 @@ class Recorder:
             visit.events.append(document)
         if page.is_indexed and visit.analysis:
             self._note_content(visit, visit.analysis, is_news=event is not None)
+            if event is Event.NEW and visit.analysis.content_type == "text/html":
+                host_template.learn(self._host(visit).repeated, visit.analysis.outskirts)
         if visit.is_link:
             self.record_links(visit)
         return self._close(visit, result, self._plan(visit, changed, just_gone=event is Event.GONE))

@@ -63,9 +63,7 @@ class Content(NamedTuple):
             Kind.ITEM
         )
         kinds[~self.kept] -= ord("a") - ord("A")
-        heights = compared.astype(np.intp)
-        for block in layout.listings:
-            heights[block] *= layout.texts[block].count("\n") + 1
+        heights = layout.heights(compared)
         is_compared, line_of = [*compared.tolist(), False], (heights.cumsum() - heights).tolist()
         texts = list(compress(layout.texts, is_compared))
         return Lines(

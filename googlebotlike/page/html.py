@@ -3,6 +3,7 @@
 import re
 from itertools import compress
 
+from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
 from googlebotlike.page import markers
@@ -16,6 +17,7 @@ from googlebotlike.page.links import MAX_LINKS, Resolver, normalised, ways_out, 
 from googlebotlike.page.markdown import markdown_of
 from googlebotlike.page.metadata import date_content, declared_types, read_metadata
 from googlebotlike.page.model import Analysis, Options
+from googlebotlike.page.template import outskirts, without_template
 from googlebotlike.urls import Target, origin_of
 
 _TAGS_AT_ONCE = 100_000
@@ -50,6 +52,7 @@ def read_html(
     if not pieces:
         return lines
     del document
+    options = replace(options, template=())
     links = {link.key: link for link in page.links}
     for piece in pieces:
         more = Analysis()
@@ -100,8 +103,12 @@ def _read_piece(
     page.kind = kind_of(content, page.title, types, targets, resolver.own.host)
     if page.kind == "content" and not page.published:
         date_content(page, document)
+    hashes = {} if options.content else outskirts(content.layout, content.kept)
+    page.outskirts = list(hashes.values())
+    repeated = [block for block, number in hashes.items() if number in options.template]
+    shown, page.template_lines = without_template(content.layout, content.kept, repeated)
     if options.markdown:
-        page.markdown = markdown_of(content.layout, content.kept, resolver)
+        page.markdown = markdown_of(content.layout, shown, resolver)
     return content.lines(targets, origin_of(resolver.own.url))
 
 

@@ -71,6 +71,13 @@ class Layout:
             inside[first:end] = True
         return inside
 
+    def heights(self, blocks: Flags) -> Ints:
+        """How many lines each block has in a text that is made of these."""
+        heights = blocks.astype(np.intp)
+        for block in self.listings:
+            heights[block] *= self.texts[block].count("\n") + 1
+        return heights
+
     def _erase_noise(self) -> None:
         for number in _MAY_BE_NOISE[self.parts].nonzero()[0].tolist():
             _erase_if_noise(self.nodes[number], self.parts[number])

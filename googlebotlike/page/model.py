@@ -78,6 +78,9 @@ class Analysis(Struct, array_like=True):
     structured_data: list[dict[str, Any]] = []  # the page's JSON-LD
     kind: Literal["content", "listing"] = "content"
     feeds: list[str] = []  # the RSS and Atom feeds that the page announces
+    outskirts: list[int] = []  # hashes of the blocks from which the host's template is learned
+    # The lines of the text that are in that template. Only items lack them, so no verdict depends on it.
+    template_lines: list[int] = []
 
 
 class PageTooComplex(ValueError):

@@ -10,7 +10,7 @@ from scrapy.http import Response
 
 from googlebotlike.http.meta import SOFT_404, SOFT_404_EVIDENCE
 from googlebotlike.http.responses import INDEXED_TYPES, header, header_lines, media_type, redirect_target
-from googlebotlike.page.model import Analysis, PageTooComplex
+from googlebotlike.page.model import Analysis, Options, PageTooComplex
 from googlebotlike.policy.challenges import is_challenge
 from googlebotlike.policy.verdict import FetchResult
 from googlebotlike.runtime.parser_pool import ParserFailed, ParserPool
@@ -19,17 +19,25 @@ T = TypeVar("T")
 
 
 class Analyser:
-    def __init__(self, pool: ParserPool, tokens: tuple[str, ...]) -> None:
-        self._pool, self.tokens = pool, tokens
+    def __init__(self, pool: ParserPool, tokens: tuple[str, ...], *, markdown: bool = False) -> None:
+        self._pool, self.tokens, self._markdown = pool, tokens, markdown
+        self.template_of: Callable[[str], tuple[int, ...]] = lambda host: ()  # a run's frontier knows better
         self._known: WeakKeyDictionary[Response, Analysis | tuple[type[Exception], str]] = WeakKeyDictionary()
 
     async def analyse(self, response: Response) -> Analysis:
         """May raise PageTooComplex or ParserFailed."""
         if response not in self._known:
             robots, links = header_lines(response, b"X-Robots-Tag"), header_lines(response, b"Link")
+            options = Options(self._markdown, template=self.template_of(response.url.split("/", 3)[2]))
             try:
                 self._known[response] = await self._pool.analyse(
-                    response.url, response.body, header(response, b"Content-Type"), robots, links, self.tokens
+                    response.url,
+                    response.body,
+                    header(response, b"Content-Type"),
+                    robots,
+                    links,
+                    self.tokens,
+                    options,
                 )
             except (PageTooComplex, ParserFailed) as error:
                 self._known[response] = type(error), str(error)  # its traceback would keep the response alive

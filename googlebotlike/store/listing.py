@@ -11,6 +11,7 @@ from googlebotlike.policy import admission
 from googlebotlike.policy.pace import Pace
 from googlebotlike.policy.robots import RobotsFile, Standing, standing
 from googlebotlike.store.base import Store
+from googlebotlike.store.items import item_of
 from googlebotlike.store.records import (
     PACE,
     ROBOTS,
@@ -39,13 +40,20 @@ def timestamp(seconds: float | None) -> str | None:
     return None if seconds is None else iso_time(seconds)
 
 
-def indexed_pages(store: Store, crawler: str) -> Iterator[Row]:
+def _has_markdown(store: Store, crawler: str) -> bool:
+    return load(store, Spaces(crawler).notes, RUN_SETTINGS, RunSettings).markdown
+
+
+def indexed_pages(store: Store, crawler: str, *, markdown: bool = False) -> Iterator[Row]:
+    """The rows have Markdown if it is asked for, or if the last run's items had it."""
+    markdown = markdown or _has_markdown(store, crawler)
     for _, packed in store.scan(Spaces(crawler).documents):
         if (document := unpack(packed)).event != "gone":
-            yield msgspec.structs.asdict(document)
+            yield item_of(document, markdown=markdown)
 
 
-def changes_since(store: Store, crawler: str, since: int) -> Iterator[Row]:
+def changes_since(store: Store, crawler: str, since: int, *, markdown: bool = False) -> Iterator[Row]:
+    markdown = markdown or _has_markdown(store, crawler)
     expired, last = store.change_range(crawler)
     if since < expired:
         raise UserError(
@@ -54,7 +62,7 @@ def changes_since(store: Store, crawler: str, since: int) -> Iterator[Row]:
     if since > last:
         raise UserError(f"The change log ends at {last}, before {since}. Is this the same store and crawler?")
     return (
-        {"seq": seq, **msgspec.structs.asdict(unpack(packed))}
+        {"seq": seq, **item_of(unpack(packed), markdown=markdown)}
         for seq, packed in store.changes(crawler, since)
     )
 

@@ -1,12 +1,14 @@
 """What the store keeps about each URL and each host."""
 
 from enum import IntEnum
+from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
 from googlebotlike.policy.blocks import Block
 from googlebotlike.policy.budget import Budget
+from googlebotlike.policy.host_template import HostTemplate
 from googlebotlike.policy.lastmod import Honesty
 from googlebotlike.policy.parameters import Parameters
 from googlebotlike.policy.recrawl import History, HostChanges
@@ -161,6 +163,7 @@ class HostState(Struct):
     honesty: Honesty = field(default_factory=Honesty)
     templates: Templates = {}
     block: Block | None = None
+    repeated: HostTemplate = field(default_factory=HostTemplate)
     validators: Trust = Trust.UNPROVEN
     canaries: dict[int, str] = field(
         default={}, name="witnesses"
@@ -186,6 +189,7 @@ class RunSettings(Struct):
     download_delay: float = 0.0
     min_priority: float | None = None
     follows_links: bool | None = None  # the crawl finds pages itself, as `site` does; None if not known
+    markdown: bool = False
     own_requests: bool = False  # the spider makes requests, which are keyed by fingerprint
 
 
@@ -204,7 +208,7 @@ class Commands(Struct):
     forgotten_at: float = 0.0
 
 
-class Document(Struct):
+class Document(Struct, omit_defaults=True):
     """An item of the site spider: one event in a page's life."""
 
     url: str
@@ -216,6 +220,16 @@ class Document(Struct):
     fetched_at: str
     reason: str
     final_url: str
+    content_type: str | None = None
+    language: str | None = None
+    description: str | None = None
+    published: str | None = None
+    modified: str | None = None
+    structured_data: list[dict[str, Any]] = []
+    kind: str | None = None
+    markdown: str = ""
+    template_lines: list[int] = []  # of the text, which the item lacks
+    evidence: str = ""  # for change detection, and no part of the item
 
 
 def gone(url: str, status: int, reason: str, successor: str, now: float) -> Document:

@@ -1,0 +1,36 @@
+"""A stored document as users get it, in an item or an export."""
+
+from typing import Any, TypeVar
+
+from msgspec import structs
+
+from googlebotlike.store.records import Document
+
+T = TypeVar("T")
+
+
+def item_of(document: Document, *, markdown: bool) -> dict[str, Any]:
+    """Every item of a run has the same keys, since a CSV feed takes its columns from the first."""
+    item = structs.asdict(document)
+    del item["evidence"], item["markdown"], item["template_lines"]
+    if document.template_lines:
+        item["text"] = "\n".join(_outside_template(document.text.split("\n"), document))
+    if markdown:
+        item["markdown"] = _markdown_of(document)
+    return item
+
+
+def _markdown_of(document: Document) -> str:
+    """One that was crawled without Markdown gets what its text allows, which is no links or emphasis."""
+    if document.markdown or not document.text:
+        return document.markdown
+    from googlebotlike.page.evidence import blocks_of
+    from googlebotlike.page.markdown import markdown_of_blocks  # slow to import
+
+    return markdown_of_blocks(
+        _outside_template(blocks_of(document.text, document.evidence, text_only=True), document)
+    )
+
+
+def _outside_template(lines: list[T], document: Document) -> list[T]:
+    return [line for number, line in enumerate(lines) if number not in document.template_lines]
