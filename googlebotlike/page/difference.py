@@ -155,10 +155,10 @@ def compare_blocks(old: list[Block], new: list[Block]) -> Difference:
         return links
     doubts = list(links.doubts)
     for index, pairs in groupby(zip(a.doubts, b.doubts, strict=False), lambda pair: pair[1].block):
-        shape = b.shape(index)
+        shape, reason = b.shape(index), ""
         for number, (was, now) in enumerate(pairs):
             if was.text != now.text:
-                reason = _edit(a.line(was.block), b.line(index))
+                reason = reason or _edit(a.line(was.block), b.line(index))
                 doubts.append(Doubt(_hash(shape, number), index, _hash(now.text), reason))
     return Difference(None, tuple(doubts))
 

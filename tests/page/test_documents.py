@@ -135,7 +135,6 @@ def test_an_unreadable_document_gets_its_reason(content_type, body, reason):
     ("limit", "value", "body", "reason"),
     [
         ("MAX_PAGES", 2, pdf(TEXT, TEXT, TEXT), "3 pages"),
-        ("MAX_SECONDS", -1, pdf(TEXT), "to read"),
         ("MAX_TEXT", 100, pdf(TEXT, TEXT), "characters"),
         ("MAX_UNPACKED", 1 << 20, pdf(TEXT, padding=2 << 20), "unpacks to over 1 MB"),
         ("MAX_UNPACKED", 1 << 20, docx("a" * (2 << 20)), "unpacks to over 1 MB"),

@@ -8,7 +8,9 @@ from googlebotlike.page.model import PageTooComplex
 MAX_PAGES = 5000  # of a PDF
 MAX_UNPACKED = 100 * 1024 * 1024  # bytes
 MAX_TEXT = 15_000_000  # characters
-MAX_SECONDS = 20.0  # of processor time
+# The parser process enforces these two.
+MAX_SECONDS = 20  # of processor time
+MAX_MEMORY = 1024 * 1024 * 1024
 
 
 class UnreadableDocument(PageTooComplex):

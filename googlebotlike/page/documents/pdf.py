@@ -2,7 +2,6 @@
 
 import ctypes
 import re
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -41,11 +40,9 @@ def _read(document: pdfium.PdfDocument) -> Extract:
         raise UnreadableDocument(
             f"the PDF has {len(document):,} pages, over the limit of {model.MAX_PAGES:,}"
         )
-    extract, deadline = Extract(), time.process_time() + model.MAX_SECONDS
+    extract = Extract()
     distinct, has_pictures = set[str](), False
     for number in range(len(document)):
-        if time.process_time() > deadline:
-            raise UnreadableDocument(f"the PDF takes over {model.MAX_SECONDS:g} s to read")
         with closing(document[number]) as page, closing(page.get_textpage()) as characters:
             text = _UNPRINTED.sub("", characters.get_text_range())
             extract.add(text)

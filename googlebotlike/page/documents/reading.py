@@ -1,5 +1,7 @@
 """Fills in the analysis of a document."""
 
+from collections.abc import Callable
+
 from w3lib.encoding import html_to_unicode
 
 from googlebotlike.page.documents.formats import Format
@@ -37,18 +39,22 @@ def read_document(page: Analysis, kind: Format | None, own: Target, body: bytes,
     return lines
 
 
-def _extract(kind: Format | None, body: bytes, content_type: str) -> Extract:
-    if kind is None:
-        raise UnreadableDocument("it is binary data, in no format that is read")
-    # Most parsers never meet a PDF or an office document, and start sooner without their libraries.
+def binary_reader(kind: Format) -> Callable[[bytes], Extract]:
+    """Most parsers never meet a PDF or an office document, and start sooner without their libraries."""
     if kind is Format.PDF:
         from googlebotlike.page.documents.pdf import read_pdf
 
-        return read_pdf(body)
-    if kind is Format.OFFICE:
-        from googlebotlike.page.documents.office import read_office
+        return read_pdf
+    from googlebotlike.page.documents.office import read_office
 
-        return read_office(body)
+    return read_office
+
+
+def _extract(kind: Format | None, body: bytes, content_type: str) -> Extract:
+    if kind is None:
+        raise UnreadableDocument("it is binary data, in no format that is read")
+    if kind.is_binary:
+        return binary_reader(kind)(body)
     source = html_to_unicode(content_type, body)[1].replace("\0", "")
     return read_markdown(source) if kind is Format.MARKDOWN else read_csv(source)
 
