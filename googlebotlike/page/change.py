@@ -53,7 +53,10 @@ def nearly_same(
     shorter = min(text_a, text_b, key=len)
     if not shorter or _is_placeholder(shorter) or not _same_title(title_a, title_b):
         return False
-    a, b = _tally(_statements(text_a, evidence_a)), _tally(_statements(text_b, evidence_b))
+    ours, theirs = (
+        without_promotions(_statements(*page)) for page in ((text_a, evidence_a), (text_b, evidence_b))
+    )
+    a, b = _unshared(ours, theirs), _unshared(theirs, ours)
     if a - b and b - a:
         return False
     added = list(((a - b) + (b - a)).elements())
@@ -68,14 +71,15 @@ def _statements(text: str, evidence: str) -> list[Block]:
     return [block._replace(links=()) for block in kept]
 
 
-def _tally(blocks: list[Block]) -> Counter[str]:
-    """What each block says. Beside a declared canonical, a bare time of day is taken for a clock."""
-    blocks = without_promotions(blocks)
-    said = Counter[str]()
-    for index in range(len(blocks)):
-        found = essence(blocks, index)
-        facts = [doubt for doubt in found.doubts if not SECONDS.search(doubt)]
-        said[" ".join(found.pieces + facts + found.round_counts)] += 1
+def _unshared(blocks: list[Block], others: list[Block]) -> Counter[str]:
+    """What the blocks say that the others lack. Beside a declared canonical, a bare time is taken for a clock."""
+    unmatched, said = Counter(block.text for block in others), Counter[str]()
+    for index, block in enumerate(blocks):
+        unmatched[block.text] -= 1
+        if unmatched[block.text] < 0:
+            found = essence(blocks, index)
+            facts = [doubt for doubt in found.doubts if not SECONDS.search(doubt)]
+            said[" ".join(found.pieces + facts + found.round_counts)] += 1
     del said[""]
     return said
 
