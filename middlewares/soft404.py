@@ -10,7 +10,7 @@ from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp
 from googlebotlike.http.meta import MAX_BYTES, SIDE, SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
 from googlebotlike.http.requests import origin_and_host, side_request
-from googlebotlike.http.responses import HTML_TYPES, INDEXED_TYPES, media_type, redirect_target
+from googlebotlike.http.responses import HTML_TYPES, body_format, media_type, redirect_target
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.policy import soft404
 from googlebotlike.policy.pace import Result, result_of
@@ -82,8 +82,9 @@ class Soft404Middleware:
 
     async def _read(self, request: Request, response: Response) -> Answer:
         target = redirect_target(response)
-        types = INDEXED_TYPES if request.meta.get(SITE) else HTML_TYPES
-        readable = 200 <= response.status < 300 and media_type(response.headers) in types
+        found = body_format(response) if 200 <= response.status < 300 else None
+        is_page = request.meta.get(SITE) or media_type(response.headers) in HTML_TYPES
+        readable = found and not found.is_binary and is_page
         page = (
             await self._analyser.analyse(response) if readable and TRUNCATED not in response.flags else None
         )

@@ -15,9 +15,23 @@ from scrapy.responsetypes import responsetypes
 from googlebotlike.config import read_config
 from googlebotlike.http import decompression
 from googlebotlike.http.meta import CACHED, MAX_BYTES, NOT_MODIFIED, REVALIDATED, SITE, TRUNCATED
-from googlebotlike.http.responses import HTML_TYPES, INDEXED_TYPES, media_type
+from googlebotlike.http.responses import HTML_TYPES, media_type
+from googlebotlike.page.documents.formats import READABLE_TYPES, SNIFFED_BYTES, format_of
 
 WORTH_DRAINING = 64 * 1024  # reading so little of an unwanted body costs less than a new connection
+
+
+@dataclass(slots=True)
+class _Opening:
+    """The start of a body, which will show whether the rest is worth having."""
+
+    content_type: str
+    is_too_long: bool
+    data: bytes = b""
+
+    def is_wanted(self, url: str) -> bool:
+        found = format_of(url, self.content_type, self.data)
+        return found is not None and not (found.is_binary and self.is_too_long)
 
 
 @dataclass(slots=True)
@@ -25,6 +39,7 @@ class _Download:
     limit: int
     inflater: decompression.Inflater | None
     lifted_maxsize: bool
+    opening: _Opening | None = None
     received: int = 0
     cut: bool = False
     corrupt: bool = False
@@ -51,7 +66,7 @@ class TruncationMiddleware:
         if MAX_BYTES in meta:
             return int(meta[MAX_BYTES])
         if meta.get(SITE):
-            return self._max_bytes if kind in INDEXED_TYPES else WORTH_DRAINING
+            return self._max_bytes if kind in READABLE_TYPES else WORTH_DRAINING
         # Media pipelines have no mark of their own, but they alone set this pair.
         is_media = request.callback is NO_CALLBACK and (
             "handle_httpstatus_all" in meta or "handle_httpstatus_list" in meta
@@ -59,21 +74,34 @@ class TruncationMiddleware:
         return self._max_bytes if kind in HTML_TYPES and not is_media and not meta.get("body_file") else None
 
     def _headers_received(self, headers: Headers, body_length: object, request: Request) -> None:
-        limit = self._limit(request, media_type(headers))
+        limit = self._limit(request, kind := media_type(headers))
         if limit is None:
             return
         # Scrapy's default limit would refuse, unread, a body that we only want the start of.
-        lift = isinstance(body_length, int) and body_length > limit and not self._own_maxsize
-        if lift := lift and "download_maxsize" not in request.meta:
+        is_too_long = isinstance(body_length, int) and body_length > limit
+        if lift := is_too_long and not self._own_maxsize and "download_maxsize" not in request.meta:
             request.meta["download_maxsize"] = 0
         inflater = decompression.inflater_for(headers.getlist(b"Content-Encoding"), limit)
-        self._downloads[request] = _Download(limit, inflater if self._decodes else None, lift)
+        download = self._downloads[request] = _Download(limit, inflater if self._decodes else None, lift)
+        if (
+            kind not in HTML_TYPES
+            and not inflater
+            and request.meta.get(SITE)
+            and MAX_BYTES not in request.meta
+        ):
+            download.opening = _Opening((headers.get(b"Content-Type") or b"").decode("latin-1"), is_too_long)
 
     def _bytes_received(self, data: bytes, request: Request) -> None:
         download = self._downloads.get(request)
         if download is None or download.cut:
             return
         download.received += len(data)
+        if opening := download.opening:
+            opening.data += data[:SNIFFED_BYTES]
+            if len(opening.data) >= SNIFFED_BYTES:
+                download.opening = None
+                if not opening.is_wanted(request.url):
+                    download.limit = min(download.limit, WORTH_DRAINING)
         if download.inflater:
             try:
                 download.inflater.feed(data)

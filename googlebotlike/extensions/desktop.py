@@ -17,7 +17,7 @@ from googlebotlike.config import Config
 from googlebotlike.errors import StoreError
 from googlebotlike.http.meta import FROM_PUBLIC, TRUNCATED
 from googlebotlike.http.requests import side_request
-from googlebotlike.http.responses import INDEXED_TYPES, media_type, redirect_target
+from googlebotlike.http.responses import body_format, redirect_target
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy.devices import View, differences, is_sampled, same_place
 from googlebotlike.policy.verdict import LONGEST_REFRESH
@@ -157,7 +157,7 @@ class DesktopSampler:
         if target := redirect_target(response):
             return View(response.status, target.url)
         page = None
-        if response.status < 300 and media_type(response.headers) in INDEXED_TYPES:
+        if response.status < 300 and body_format(response):
             page = await self._analyser.analysis_if_any(response)
         refresh = page.refresh if page else None
         if refresh and refresh.delay <= LONGEST_REFRESH and not same_place(refresh.url, response.url):

@@ -9,11 +9,11 @@ from scrapy.exceptions import (
 from scrapy.http import Headers, Response
 
 from googlebotlike.exceptions import BadCertificate
+from googlebotlike.page.documents.formats import Format, format_of
 from googlebotlike.policy.verdict import REDIRECTS
 from googlebotlike.urls import BadUrl, Target, locate, redact
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
-INDEXED_TYPES = (*HTML_TYPES, "text/plain", "")
 
 _PLAIN_WORDS: dict[type[BaseException], str] = {
     DownloadTimeoutError: "timed out",
@@ -32,6 +32,10 @@ def header_lines(response: Response, name: bytes) -> list[str]:
 
 def media_type(headers: Headers) -> str:
     return (headers.get(b"Content-Type") or b"").decode("latin-1").partition(";")[0].strip().lower()
+
+
+def body_format(response: Response) -> Format | None:
+    return format_of(response.url, header(response, b"Content-Type"), response.body)
 
 
 def redirect_target(response: Response) -> Target | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
+from googlebotlike.page.documents.formats import READABLE_TYPES
 from googlebotlike.page.model import Analysis, Directives
 from googlebotlike.policy.pace import is_passing_fault
 from googlebotlike.urls import Target, locate
@@ -109,7 +110,9 @@ def judge(result: FetchResult, now: float, *, obey_noindex: bool = True) -> Verd
     if result.unreadable:
         return Verdict(PageState.UNREADABLE, result.unreadable)
     if analysis is None:
-        return Verdict(PageState.UNSUPPORTED_TYPE, f"{result.media_type} is not indexed")
+        # Under a type that we read, or a generic one, it is the bytes that decide.
+        what = "the format of its bytes" if result.media_type in READABLE_TYPES else result.media_type
+        return Verdict(PageState.UNSUPPORTED_TYPE, f"{what} is not indexed")
     if analysis.refresh and (target := refresh_target(result.url, analysis)):
         return Verdict(PageState.REDIRECT, "a meta refresh", target, analysis.refresh.delay == 0)
     return judge_directives(analysis.directives if obey_noindex else Directives(), status, now)

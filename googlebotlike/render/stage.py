@@ -7,11 +7,12 @@ from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.frontier.job import Job
 from googlebotlike.frontier.write_buffer import WriteBuffer
 from googlebotlike.http.meta import FROM_PUBLIC, SOFT_404
-from googlebotlike.http.responses import HTML_TYPES, media_type
+from googlebotlike.http.responses import body_format
 from googlebotlike.indexing.discovery import Discovery
 from googlebotlike.indexing.link_graph import LinkGraph
 from googlebotlike.indexing.redirects import RedirectChain, Redirects
 from googlebotlike.indexing.visit import Visit
+from googlebotlike.page.documents.formats import Format
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy import rendering as policy
 from googlebotlike.policy.rendering import Scripted
@@ -99,13 +100,9 @@ class RenderTriage:
         page, known, response = visit.page, self.templates(visit.entry), visit.response
         assert response
         chain = self._redirects.chain_of(visit.job)
-        if (
-            media_type(response.headers) not in (*HTML_TYPES, "")
-            or visit.verdict.target
-            or (chain and chain.moved)
-        ):
+        if body_format(response) is not Format.HTML or visit.verdict.target or (chain and chain.moved):
             scripted.template = 0
-            page.rendering = "Not rendered: it is plain text, or refreshes to another URL."
+            page.rendering = "Not rendered: it is not HTML, or refreshes to another URL."
             return None, False
         if self._always:
             return "every page is", False

@@ -8,8 +8,9 @@ from weakref import WeakKeyDictionary
 
 from scrapy.http import Response
 
-from googlebotlike.http.meta import SOFT_404, SOFT_404_EVIDENCE
-from googlebotlike.http.responses import INDEXED_TYPES, header, header_lines, media_type, redirect_target
+from googlebotlike.http.meta import SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
+from googlebotlike.http.responses import body_format, header, header_lines, media_type, redirect_target
+from googlebotlike.page.documents.formats import Format
 from googlebotlike.page.model import Analysis, Options, PageTooComplex
 from googlebotlike.policy.challenges import is_challenge
 from googlebotlike.policy.verdict import FetchResult
@@ -51,7 +52,12 @@ class Analyser:
         result = FetchResult(response.url, response.status, redirect_target(response), kind)
         if SOFT_404 in response.flags:
             result.soft_404 = meta[SOFT_404_EVIDENCE]
-        if 200 <= response.status < 300 and kind in INDEXED_TYPES:
+        found = body_format(response) if 200 <= response.status < 300 else None
+        if not meta.get(SITE) and found not in (Format.HTML, Format.TEXT):
+            found = None  # a project's spider reads its own documents
+        if found and found.is_binary and TRUNCATED in response.flags:
+            result.unreadable = "the document is cut: it is over GOOGLEBOTLIKE_MAX_BYTES, or came incomplete"
+        elif found:
             try:
                 result.analysis = await self.analyse(response)
             except PageTooComplex as error:

@@ -6,13 +6,17 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from googlebotlike.inputs.sitemaps import read_sitemap
 from googlebotlike.page.analysis import analyse
+from googlebotlike.page.documents.formats import format_of
+from googlebotlike.page.documents.reading import binary_reader
 from googlebotlike.page.model import Analysis, Options, PageTooComplex
+from googlebotlike.runtime.confinement import confined
 from googlebotlike.runtime.framing import DONE, FAILED, LENGTH, REFUSED
 
 
@@ -24,8 +28,13 @@ def _analyse(
     links: list[str],
     tokens: list[str],
     options: Any = (),
-) -> Analysis:
-    return analyse(url, body, kind, robots, links, tuple(tokens), msgspec.convert(options, Options))
+) -> Analysis | msgspec.Raw:
+    read = partial(analyse, url, body, kind, robots, links, tuple(tokens), msgspec.convert(options, Options))
+    found = format_of(url, kind, body)
+    if not (found and found.is_binary):
+        return read()
+    binary_reader(found)  # loaded once here, and not in each child
+    return msgspec.Raw(confined(lambda: msgspec.msgpack.encode(read())))
 
 
 TASKS: dict[str, Callable[..., Any]] = {"analyse": _analyse, "read_sitemap": read_sitemap}

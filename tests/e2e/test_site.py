@@ -49,7 +49,7 @@ def test_every_url_gets_a_state_and_a_reason(serve, work):
         "/header",
         "/nofollow",
         "/text",
-        "/pdf",
+        "/video",
         "/missing",
         "/broken",
         "/moved",
@@ -68,7 +68,7 @@ def test_every_url_gets_a_state_and_a_reason(serve, work):
             "/header": (200, {"X-Robots-Tag": "gblike: none"}, page("Header", "/never")),
             "/nofollow": page("Nofollow", "/never", head='<meta name="robots" content="nofollow">'),
             "/text": (200, {"Content-Type": "text/plain"}, prose("plain")),
-            "/pdf": (200, {"Content-Type": "application/pdf"}, b"%PDF" * 100_000),
+            "/video": (200, {"Content-Type": "video/mp4"}, b"moov" * 100_000),
             "/broken": 500,
             "/moved": redirect("/target", **{"Set-Cookie": "bot=1"}),
             "/target": page("Target"),
@@ -82,7 +82,7 @@ def test_every_url_gets_a_state_and_a_reason(serve, work):
     assert {path: row["state"] for path, row in rows.items() if row["state"] != "indexed"} == {
         "/noindex": "noindex",
         "/header": "noindex",
-        "/pdf": "unsupported_type",
+        "/video": "unsupported_type",
         "/missing": "not_found",
         "/sitemap.xml": "not_found",
         "/broken": "server_error",
@@ -93,7 +93,7 @@ def test_every_url_gets_a_state_and_a_reason(serve, work):
         "/?sort=new": "blocked_by_robots",
     }
     assert all(row["reason"] and row["tier"] and row["priority"] > 0 for row in rows.values())
-    assert "line 3" in rows["/private/x"]["reason"] and "application/pdf" in rows["/pdf"]["reason"]
+    assert "line 3" in rows["/private/x"]["reason"] and "video/mp4" in rows["/video"]["reason"]
     assert not other.log and not {"/never", "/ugc", "/private/x", "/?sort=new"} & set(site.paths)
 
 
