@@ -83,7 +83,10 @@ def assemble(
     frontier = Frontier(config, store, writes, rates, services.ready.notify, crawler=run.name, worker=worker)
     outbox, requeuer = Outbox(store, frontier, writes, feeds), Requeuer(store, frontier, lifecycle.spawn)
     documents = Documents(writes, frontier.spaces, outbox, lambda: now() - store.skew, count)
-    changes, graph = ChangeDetector(documents, config.changes), LinkGraph(frontier, writes)
+    changes, graph = (
+        ChangeDetector(documents, frontier, lifecycle, now, config.changes),
+        LinkGraph(frontier, writes),
+    )
     pruner = Pruner(frontier, requeuer, count, enabled=config.prune)
 
     # Only a spider with a plan leaves links, redirects and rendering to us.

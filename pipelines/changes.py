@@ -1,5 +1,6 @@
 """Lets through only the items that are new, or have changed materially since they were last delivered."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -10,7 +11,8 @@ from scrapy.exceptions import DropItem
 
 from googlebotlike.errors import UserError
 from googlebotlike.indexing.spider_answers import TIME_FIELDS
-from googlebotlike.page.change import material_change
+from googlebotlike.page.difference import Difference, Version, compare
+from googlebotlike.policy.noise import HostNoise, PageNoise, judge_change
 from googlebotlike.scheduler import Scheduler, scheduler_of
 from googlebotlike.services import Services
 from googlebotlike.urls import digest, key_form
@@ -62,14 +64,30 @@ class ChangeFilterPipeline:
             identity["url"] = key_form(identity["url"])
         # An item that names nothing is known by all that it says.
         key = f"{digest(msgspec.json.encode([type(item).__name__, identity or fields])):x}"
-        found = await self._store.get(self._space, [key])
+        found = await self._store.get(self._space, [key, noise_key := f"{key}/noise"])
         last = self._recent.get(key) or found.get(key)
-        if last and not _differs(msgspec.json.decode(zstd.decompress(last)), fields):
+        if last and not self._differs(last, fields, noise_key, found.get(noise_key)):
             self._count("items/unchanged")
             raise DropItem("No material change since it was last delivered", log_level="DEBUG")
         self._count(f"items/{'changed' if last else 'new'}")
         self._passing[id(item)] = (key, zstd.compress(msgspec.json.encode(fields)))
         return item
+
+    def _differs(self, last: bytes, fields: dict[str, Any], noise_key: str, noise: bytes | None) -> bool:
+        """A doubtful part, such as a bare clock in a text, counts until it has differed in every run."""
+        differences = list(_differences(msgspec.json.decode(zstd.decompress(last)), fields))
+        change = next(filter(None, (each.change for each in differences)), None)
+        doubts = (
+            doubt._replace(shape=doubt.shape + number)
+            for number, each in enumerate(differences)
+            for doubt in each.doubts
+        )
+        history = msgspec.json.decode(noise, type=PageNoise) if noise else PageNoise()
+        verdict = judge_change(Difference(change, tuple(doubts)), history, HostNoise(), 0, look=None)
+        if noise or history.parts:
+            kept = msgspec.json.encode(history) if history.parts else None
+            self._scheduler.crawl.outbox.once_safe(self._space, noise_key, kept)
+        return bool(verdict.change)
 
     def _delivered(self, item: Any) -> None:
         """A version counts only once its feed is safe, so a crash cannot hide a change."""
@@ -83,11 +101,15 @@ class ChangeFilterPipeline:
         self._passing.pop(id(item), None)
 
 
-def _differs(old: Any, new: Any) -> bool:
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old.keys() != new.keys() or any(_differs(old[name], new[name]) for name in old)
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) != len(new) or any(map(_differs, old, new))
-    if isinstance(old, str) and isinstance(new, str) and max(len(old), len(new)) >= PROSE_LENGTH:
-        return material_change("", old, "", new) is not None
-    return bool(old != new)
+def _differences(old: Any, new: Any) -> Iterator[Difference]:
+    """One for each value, in order."""
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        for name in old:
+            yield from _differences(old[name], new[name])
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for pair in zip(old, new, strict=True):
+            yield from _differences(*pair)
+    elif isinstance(old, str) and isinstance(new, str) and max(len(old), len(new)) >= PROSE_LENGTH:
+        yield compare(Version("", old), Version("", new))
+    else:
+        yield Difference("a value differs" if old != new else None)

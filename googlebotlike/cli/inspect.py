@@ -31,6 +31,6 @@ def run(args: argparse.Namespace) -> int:
         from googlebotlike.explain.live_verdict import live_topic
 
         outcome = fetch_live(store, crawler, story.settings, typed, story.page.from_public)
-        topics.append(live_topic(outcome, story.document, story.was_rendered))
+        topics.append(live_topic(outcome, story.document, story.evidence, story.was_rendered))
     print(json.dumps(as_facts(topics)) if args.json else as_text(topics))
     return 0

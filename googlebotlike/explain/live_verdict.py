@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from googlebotlike.explain.rules import directives_topic
 from googlebotlike.explain.topics import Topic
-from googlebotlike.page.change import material_change
+from googlebotlike.page.difference import Version, compare
 from googlebotlike.page.model import Analysis
 from googlebotlike.report.figures import byte_size
 from googlebotlike.store.records import Document
@@ -29,9 +29,9 @@ class LiveTest:
     truncated: bool = False
 
 
-def live_topic(outcome: LiveTest, indexed: Document | None, was_rendered: bool) -> Topic:
+def live_topic(outcome: LiveTest, indexed: Document | None, evidence: str, was_rendered: bool) -> Topic:
     page, hops = outcome.page, outcome.hops
-    changed, comparison = _compare(outcome, indexed, was_rendered)
+    changed, comparison = _compare(outcome, indexed, evidence, was_rendered)
     sentences = [f"{outcome.state}: {outcome.reason}"]
     sentences += [
         f"HTTP {hop.status}, {byte_size(hop.size)}, {hop.milliseconds} ms: {hop.url}" for hop in hops
@@ -63,7 +63,9 @@ def live_topic(outcome: LiveTest, indexed: Document | None, was_rendered: bool) 
     return Topic("Live test", [*sentences, comparison], {"live": facts})
 
 
-def _compare(outcome: LiveTest, indexed: Document | None, was_rendered: bool) -> tuple[bool | None, str]:
+def _compare(
+    outcome: LiveTest, indexed: Document | None, evidence: str, was_rendered: bool
+) -> tuple[bool | None, str]:
     if indexed is None or indexed.event == "gone":
         return None, "There is no indexed version to compare it with."
     page = outcome.page
@@ -73,10 +75,18 @@ def _compare(outcome: LiveTest, indexed: Document | None, was_rendered: bool) ->
         return True, "It is in the index, but could not be indexed as it is now."
     if locate(final_url := outcome.hops[-1].url).key != locate(indexed.final_url).key:
         return True, f"It differs from the indexed version: it now ends at {final_url}"
-    if change := material_change(indexed.title, indexed.text, page.title, page.text):
-        if was_rendered:
-            return None, "It cannot be compared with the indexed version, which was rendered."
-        return True, f"It differs from the indexed version: {change}"
+    difference = compare(
+        Version(indexed.title, indexed.text, evidence), Version(page.title, page.text, page.evidence)
+    )
+    if difference.reason and was_rendered:
+        return None, "It cannot be compared with the indexed version, which was rendered."
+    if difference.change:
+        return True, f"It differs from the indexed version: {difference.change}"
+    if difference.doubts:
+        return (
+            None,
+            f"It differs in a part that counts only if it holds still on the next fetch: {difference.reason}",
+        )
     if (indexed.title, indexed.text) == (page.title, page.text):
         return False, "It is the same as the indexed version."
     return False, "It differs from the indexed version only cosmetically."

@@ -12,7 +12,18 @@ from googlebotlike.policy.soft404 import Probe, Probes
 from googlebotlike.report.figures import byte_size
 from googlebotlike.store.base import Store
 from googlebotlike.store.listing import HostFacts, load, timestamp
-from googlebotlike.store.records import FIRST, PROBES, Document, Entry, Fetch, Lane, Page, Spaces, unpack
+from googlebotlike.store.records import (
+    FIRST,
+    PROBES,
+    Document,
+    Entry,
+    Fetch,
+    Lane,
+    Page,
+    Spaces,
+    unpack,
+    unpack_evidence,
+)
 from googlebotlike.urls import Target, origin_of
 from googlebotlike.wording import counted, duration
 
@@ -38,6 +49,10 @@ class Story:
         self.page = self.entry.page if self.entry else Page(target.url)
         packed = self._record(self._spaces.documents)
         self.document: Document | None = unpack(packed) if packed else None
+
+    @property
+    def evidence(self) -> str:
+        return unpack_evidence(self._record(self._spaces.evidence))
 
     @property
     def was_rendered(self) -> bool:

@@ -7,7 +7,16 @@ from googlebotlike.frontier.outbox import Outbox
 from googlebotlike.frontier.write_buffer import WriteBuffer
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy.verdict import Event
-from googlebotlike.store.records import Document, Entry, Spaces, gone, pack, unpack
+from googlebotlike.store.records import (
+    Document,
+    Entry,
+    Spaces,
+    gone,
+    pack,
+    pack_evidence,
+    unpack,
+    unpack_evidence,
+)
 from googlebotlike.wording import iso_time
 
 logger = logging.getLogger(__name__)
@@ -26,7 +35,7 @@ class Documents:
         count: Callable[[str], None],
     ) -> None:
         self._writes, self._space, self._outbox = writes, spaces.documents, outbox
-        self._wall_clock, self._count = wall_clock, count
+        self._wall_clock, self._count, self._evidence = wall_clock, count, spaces.evidence
 
     async def read(self, name: str) -> Document | None:
         return (await self.read_many([name])).get(name)
@@ -34,6 +43,13 @@ class Documents:
     async def read_many(self, names: Sequence[str]) -> dict[str, Document]:
         found = await self._writes.read(self._space, names)
         return {name: unpack(packed) for name, packed in found.items()}
+
+    async def read_evidence(self, name: str) -> str:
+        return unpack_evidence((await self._writes.read(self._evidence, [name])).get(name))
+
+    def keep_evidence(self, entry: Entry, analysis: Analysis) -> None:
+        """Of the text that was last delivered."""
+        self._writes.write(self._evidence, entry.name, pack_evidence(analysis.evidence))
 
     def add(
         self, delivery: Hashable, entry: Entry, event: Event, reason: str, analysis: Analysis, final_url: str
@@ -50,6 +66,7 @@ class Documents:
         """The page already has its new state and reason."""
         page = entry.page
         reason = f"{page.state}: {page.reason}"
+        self._writes.write(self._evidence, entry.name, None)
         return self._emit(delivery, entry, gone(page.url, status, reason, page.target, self._wall_clock()))
 
     def _emit(self, delivery: Hashable, entry: Entry, document: Document) -> Document:

@@ -145,11 +145,8 @@ class Duplicates:
         if document is None or document.event == "gone":
             return None
         theirs, ours = (document.title, document.text), (analysis.title, analysis.text)
-        return (
-            await self._indexed(name)
-            if theirs == ours or await off_loop_if_long(alike, *theirs, *ours)
-            else None
-        )
+        evidence = await self._documents.read_evidence(name), analysis.evidence
+        return await self._indexed(name) if await off_loop_if_long(alike, *theirs, *ours, *evidence) else None
 
     async def _indexed(self, name: str) -> Entry | None:
         entry = (await self._frontier.find([ref := split_name(name)])).get(ref)

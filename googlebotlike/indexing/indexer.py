@@ -122,6 +122,9 @@ class Indexer:
         page, answer = visit.page, visit.verdict
         was_indexed = page.is_indexed
         glimpse = await self._compare(visit)
+        if visit.comparison.look_again:
+            await self._changes.look_again(visit)
+            return
         if self._redirects and visit.is_link:
             if (verdict := await self._redirects.resolve(visit)) is None:
                 return

@@ -190,6 +190,10 @@ class Recorder:
         page = visit.page
         if page.extractor != EXTRACTOR_VERSION:
             page.digest, page.extractor, is_news = analysis.digest, EXTRACTOR_VERSION, True
+        if is_news:
+            self._documents.keep_evidence(visit.entry, analysis)
+        if visit.comparison.presumed_noise:
+            page.etag = page.last_modified = ""  # a 304 would not show whether that part holds still
         if is_news or page.final_url:
             self._duplicates.register(visit.entry, analysis)
         page.version = visit.version or page.version

@@ -19,6 +19,8 @@ class Comparison(NamedTuple):
     by_site: bool = True  # False where only our reading of it differs
     repeats: Event | None = None  # the last event, if that is only being delivered again
     edit: bytes = b""  # the lines that differ, packed
+    look_again: bool = False  # only another fetch can tell an edit from noise
+    presumed_noise: bool = False  # on the word of the host's other pages
 
 
 @dataclass(slots=True, eq=False)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from googlebotlike.page.difference import Difference, Version, compare, compare_blocks, read_blocks
-from googlebotlike.page.evidence import Block
+from googlebotlike.page.evidence import Block, blocks_of
 from googlebotlike.page.teasers import without_promotions
 from googlebotlike.page.vocabulary import PRICE, SECONDS
 from googlebotlike.page.volatile import essence, title_essence
@@ -35,6 +35,10 @@ def same_content(
     title_a: str, text_a: str, title_b: str, text_b: str, evidence_a: str = "", evidence_b: str = ""
 ) -> bool:
     """Whether two URLs show one page. In doubt they do not, since a duplicate is never delivered."""
+    if _prices_differ((text_a, evidence_a), (text_b, evidence_b)):
+        return False
+    if (title_a, text_a) == (title_b, text_b) and text_a and not _is_placeholder(text_a):
+        return True
     shorter = min(text_a, text_b, key=len)
     if len(shorter.encode(errors="replace")) < _LEAST_CONTENT or _is_placeholder(shorter):
         return False
@@ -53,6 +57,8 @@ def nearly_same(
     shorter = min(text_a, text_b, key=len)
     if not shorter or _is_placeholder(shorter) or not _same_title(title_a, title_b):
         return False
+    if _prices_differ((text_a, evidence_a), (text_b, evidence_b)):
+        return False
     ours, theirs = (
         without_promotions(_statements(*page)) for page in ((text_a, evidence_a), (text_b, evidence_b))
     )
@@ -66,7 +72,7 @@ def nearly_same(
 
 def _statements(text: str, evidence: str) -> list[Block]:
     """The blocks of a text, but for such as "Print this page". Copies echo their own URLs in their links."""
-    first, *rest = (block for block in read_blocks(Version("", text, evidence)) if not block.doubtful)
+    first, *rest = blocks_of(text, evidence, text_only=True) if evidence else read_blocks(Version("", text))
     kept = [first, *(block for block in rest if not _CONTROL.fullmatch(block.text))]  # first may be a heading
     return [block._replace(links=()) for block in kept]
 
@@ -82,6 +88,16 @@ def _unshared(blocks: list[Block], others: list[Block]) -> Counter[str]:
             said[" ".join(found.pieces + facts + found.round_counts)] += 1
     del said[""]
     return said
+
+
+def _prices_differ(*pages: tuple[str, str]) -> bool:
+    """The extractor may have left a price out of the text. Those in teasers do not count."""
+    a, b = (
+        {block.text for block in blocks_of(*page) if not block.doubtful and PRICE.search(block.text)}
+        - set(page[0].split("\n"))
+        for page in pages
+    )
+    return bool(a - b and b - a)
 
 
 def _is_placeholder(text: str) -> bool:

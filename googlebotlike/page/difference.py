@@ -31,7 +31,7 @@ class Doubt(NamedTuple):
     place: int  # tells it from others of its shape on the page
     value: int  # a hash of what it now is
     reason: str
-    outside: tuple[int, ...] = ()  # hashes of its lines, if they are no part of the text and state no price
+    outside: tuple[int, ...] = ()  # hashes of its lines, if they are links beside the text, with no price
 
 
 class Difference(NamedTuple):
@@ -53,19 +53,20 @@ def compare(old: Version, new: Version) -> Difference:
         return Difference()
     was, now = read_blocks(old), read_blocks(new)
     # A block that only moves into or out of the text has not changed.
-    in_text = {block.text for block in was + now if not block.doubtful}
-    moved = in_text & {block.text for block in was} & {block.text for block in now}
-    inside, outside = (
-        [
-            [block for block in blocks if (not block.doubtful or block.text in moved) is side]
-            for blocks in (was, now)
-        ]
-        for side in (True, False)
-    )
-    difference = compare_blocks(*inside)
+    old_text, new_text = set(old.text.split("\n")), set(new.text.split("\n"))
+    shared = {block.text for block in was} & {block.text for block in now}
+    old_inside, old_outside = _partition(was, old_text | (new_text & shared))
+    new_inside, new_outside = _partition(now, new_text | (old_text & shared))
+    difference = compare_blocks(old_inside, new_inside)
     if difference.change:
         return difference
-    return Difference(None, (*difference.doubts, *_doubts_outside(*outside)))
+    return Difference(None, (*difference.doubts, *_doubts_outside(old_outside, new_outside)))
+
+
+def _partition(blocks: list[Block], inside: set[str]) -> tuple[list[Block], list[Block]]:
+    return [each for each in blocks if each.text in inside], [
+        each for each in blocks if each.text not in inside
+    ]
 
 
 def read_blocks(version: Version) -> list[Block]:
@@ -199,32 +200,45 @@ def _compare_links(a: _Reader, b: _Reader) -> Difference:
 
 def _doubts_outside(old: list[Block], new: list[Block]) -> Iterator[Doubt]:
     """What has come and gone among the blocks that were left out of the text."""
-    was, now = _outside_lines(old), _outside_lines(new)
+    if old == new:
+        return
+    old, new = (without_promotions(blocks, largest_share=1) for blocks in (old, new))
+    was, now = _by_words(old, new), _by_words(new, old)
     gone, come = _runs_missing_from(now, was), _runs_missing_from(was, now)
     for place in gone | come:
         lines = come.get(place) or gone[place]
-        shown = (now if place in come else was)[lines[0]]
-        reason = f"beside its text, the page {'now' if place in come else 'no longer'} says {_quote(shown)}"
-        outside = () if place[1] else tuple(_hash(line, place in come) for line in lines)
-        yield Doubt(_hash("outside", *place), 0, _hash(come.get(place)), reason, outside)
+        blocks = [(now if place in come else was)[line] for line in lines]
+        says = "now says" if place in come else "no longer says"
+        reason = f"beside its text, the page {says} {_quote(blocks[0].text)}"
+        # "Sold out" on many pages at once is news of each. A new link on them all is the template's.
+        is_links = all(block.doubtful for block in blocks) and not place[1]
+        links = tuple(_hash(line, says) for line in lines) if is_links else ()
+        yield Doubt(_hash("outside", *place), 0, _hash(come.get(place)), reason, links)
+    if not (gone or come) and (change := compare_blocks(old, new).change):
+        yield Doubt(_hash("outside"), 0, _hash(change), f"beside its text, {change}", (_hash(change),))
 
 
-def _outside_lines(blocks: list[Block]) -> dict[str, str]:
-    """Each block by its words. Out here, any clock or token is taken for cosmetic."""
-    blocks = without_promotions(blocks, largest_share=1)
-    lines = {" ".join(essence(blocks, at).pieces): block.text for at, block in enumerate(blocks)}
-    return {words: text for words, text in lines.items() if words.strip(f" {IN_DOUBT}")}
+def _by_words(blocks: list[Block], others: list[Block]) -> dict[str, Block]:
+    """Out here, any clock or token is taken for cosmetic."""
+    shared = {block.text for block in others}
+    spelled = (
+        (block.text if block.text in shared else " ".join(essence(blocks, at).pieces), block)
+        for at, block in enumerate(blocks)
+    )
+    return {words: block for words, block in spelled if words.strip(f" {IN_DOUBT}")}
 
 
-def _runs_missing_from(others: dict[str, str], lines: dict[str, str]) -> dict[tuple[str, bool], list[str]]:
+def _runs_missing_from(
+    others: dict[str, Block], lines: dict[str, Block]
+) -> dict[tuple[str, bool], list[str]]:
     """By the shared line that each run follows. Prices stand apart, so that a rotating ad hides none."""
     runs: dict[tuple[str, bool], list[str]] = {}
     shared = ""
-    for words in lines:
+    for words, block in lines.items():
         if words in others:
             shared = words
         else:
-            runs.setdefault((shared, bool(PRICE.search(lines[words]))), []).append(words)
+            runs.setdefault((shared, bool(PRICE.search(block.text))), []).append(words)
     return runs
 
 

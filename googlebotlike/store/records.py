@@ -10,6 +10,7 @@ from googlebotlike.policy.blocks import Block
 from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.host_template import HostTemplate
 from googlebotlike.policy.lastmod import Honesty
+from googlebotlike.policy.noise import HostNoise, PageNoise
 from googlebotlike.policy.parameters import Parameters
 from googlebotlike.policy.recrawl import History, HostChanges
 from googlebotlike.policy.rendering import Scripted, Templates
@@ -73,6 +74,7 @@ class Page(Struct, omit_defaults=True):
     last_modified: str = ""
     not_modified: int = 0  # 304s in a row
     digest: int = 0
+    noise: PageNoise | None = None  # its parts that differ from fetch to fetch
     cluster: int = 0  # equal for a page and its duplicates
     extractor: int = 0  # the version that read it
     version: int = 0  # a digest of what the spider itself counts as the page's content
@@ -161,6 +163,7 @@ class HostState(Struct):
     traps: Traps = field(default_factory=Traps)
     parameters: Parameters = field(default_factory=Parameters)
     honesty: Honesty = field(default_factory=Honesty)
+    noise: HostNoise = field(default_factory=HostNoise)
     templates: Templates = {}
     block: Block | None = None
     repeated: HostTemplate = field(default_factory=HostTemplate)
@@ -244,6 +247,14 @@ def unpack(packed: bytes) -> Document:
     return msgspec.json.decode(zstd.decompress(packed), type=Document)
 
 
+def pack_evidence(evidence: str) -> bytes:
+    return zstd.compress(evidence.encode(), level=1)
+
+
+def unpack_evidence(packed: bytes | None) -> str:
+    return zstd.decompress(packed).decode() if packed else ""
+
+
 # Record spaces that all crawlers share.
 ROBOTS = "robots"  # origin: RobotsFile
 PACE = "pace"  # host: Pace, and "@" + address: Server
@@ -256,6 +267,7 @@ class Spaces:
     def __init__(self, crawler: str) -> None:
         self.hosts = f"{crawler}/hosts"  # host: HostState
         self.documents = f"{crawler}/documents"  # page: the last Document delivered, packed
+        self.evidence = f"{crawler}/evidence"  # page: what change detection needs beside that Document's text
         self.undelivered = f"{crawler}/undelivered"  # page: the worker whose feed is not yet safe
         self.unrendered = f"{crawler}/held"  # page: its fetched document, until it has been rendered
         self.links = f"{crawler}/links"  # page: its outlinks, packed
@@ -269,6 +281,7 @@ class Spaces:
         self.listed = f"{crawler}/listed"  # sitemap: the keys of the pages that it lists
         self.findings = f"{crawler}/findings"  # time: the report's findings then
         self.of_a_page = (
+            self.evidence,
             self.unrendered,
             self.links,
             self.alternates,
