@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.settings import BaseSettings
 
 from googlebotlike.config import Config
-from googlebotlike.http.meta import FROM_PUBLIC, SIDE
+from googlebotlike.http.meta import DISTRUSTS, FROM_PUBLIC, SIDE
 from googlebotlike.http.requests import origin_and_host
 from googlebotlike.policy.cache import Ask
 from googlebotlike.policy.secrets import holds_secret, is_plain_request_header
@@ -71,6 +71,7 @@ class Asker:
             from_public=meta.get(FROM_PUBLIC, False),
             verifies=self._verifies and url.startswith("https"),
             max_size=meta.get("download_maxsize", self._max_size),
+            distrusts=meta.get(DISTRUSTS, False),
             is_retry="retry_times" in meta,
         )
 

@@ -6,6 +6,7 @@ SITE = "googlebotlike_site"  # a visit of the site spider, which reads only what
 SIDE = "googlebotlike_side"  # robots.txt, a probe or the like, which no callback sees
 EXCUSED = "googlebotlike_excused"  # how often it was sent again without using up a retry
 WAIT_UNTIL = "googlebotlike_wait_until"  # (time, cause) for the scheduler that takes it back
+DISTRUSTS = "googlebotlike_distrusts"  # the host's validators have lied
 RESULT = "googlebotlike"  # a PageResult, for the callback
 SOFT_404_EVIDENCE = "soft_404"
 # Set on each visit, since the site spider sees to redirects, cookies and statuses itself.

@@ -32,9 +32,16 @@ class _Trial:
     heard: dict[int, Glimpse] = field(
         default_factory=dict
     )  # by key: suspects, and what answered after the first
-    states: set[PageState] = field(default_factory=set)  # that the suspects turned to
-    suspects: int = 0
+    suspects: dict[int, Visit] = field(default_factory=dict)
     holds: asyncio.Task[bool] | None = None
+
+    def telling_suspect(self) -> Visit | None:
+        """One that shows a wall, if any does. A page with a new text of its own shows nothing."""
+        heard = self.heard.values()
+        turned = [
+            visit for key, visit in self.suspects.items() if not blocks.is_ordinary(self.heard[key], heard)
+        ]
+        return min(turned, key=lambda visit: visit.verdict.state in blocks.MISSING, default=None)
 
 
 class Brake:
@@ -90,8 +97,7 @@ class Brake:
             return True
         trial = self._trials.setdefault(host, _Trial())
         trial.heard[visit.entry.key] = glimpse
-        trial.states.add(state)
-        trial.suspects += 1
+        trial.suspects[visit.entry.key] = visit
         trial.holds = trial.holds or asyncio.create_task(self._try(trial, visit))
         return await asyncio.shield(trial.holds)
 
@@ -99,11 +105,12 @@ class Brake:
         queue = self._frontier.queue(first.entry.host)
         try:
             blocked = mass = await self._is_mass_turn(trial, first, queue)
-            turned_to = min(trial.states - blocks.MISSING or trial.states)
+            first = trial.telling_suspect() or first
+            turned_to = first.verdict.state
             if mass and self._may_ask:
                 newest = [url for at, url in queue.state.newest if at > self._now() - self._config.day]
                 blocked = not await self._canaries.host_serves_visitors(
-                    first.entry, first.request, turned_to, list(trial.heard.values()), newest
+                    first.entry, first.request, turned_to, dict(trial.heard), newest
                 )
         finally:
             del self._trials[queue.host]
@@ -126,8 +133,8 @@ class Brake:
     async def _is_mass_turn(self, trial: _Trial, first: Visit, queue: HostQueue) -> bool | None:
         heard, deadline = trial.heard, self._now() + PATIENCE
         while blocks.is_mass_turn(heard.values(), blocks.CANARIES) is None:
-            others_follow = queue.has_work or queue.unjudged > trial.suspects
-            if not others_follow or trial.suspects >= MANY_SUSPECTS or self._now() > deadline:
+            others_follow = queue.has_work or queue.unjudged > len(trial.suspects)
+            if not others_follow or len(trial.suspects) >= MANY_SUSPECTS or self._now() > deadline:
                 break
             if self._lifecycle.stopping:
                 return None

@@ -1,7 +1,7 @@
 """Looks at a host's other pages, with requests of the crawler's own, to learn whether it serves ordinary ones."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from scrapy import Request
@@ -119,14 +119,21 @@ class Canaries:
         suspect: Entry,
         like: Request,
         turned_to: PageState,
-        heard: Collection[Glimpse],
+        heard: Mapping[int, Glimpse],
         newest: list[str],
     ) -> bool:
         """Go where a visitor would now be led: from the home page, and from the page that led us to the suspect."""
         missing, ordinary, dead, linked = turned_to in blocks.MISSING, 0, 0, []
+
+        def is_unlike_the_others(url: str, found: Inspection) -> bool:
+            own = self._key_of(url)
+            return blocks.is_ordinary(
+                found.glimpse, [glimpse for key, glimpse in heard.items() if key != own]
+            )
+
         for hub in dict.fromkeys(filter(None, (f"{origin_of(like.url)}/", suspect.page.referrer))):
             found = await self.inspect(hub, (await self._entries([hub]))[hub], like)
-            is_ordinary = bool(found and blocks.is_ordinary(found.glimpse, heard))
+            is_ordinary = bool(found and is_unlike_the_others(hub, found))
             ordinary = max(ordinary, is_ordinary and missing)
             if (
                 found
@@ -141,11 +148,12 @@ class Canaries:
         new = [url for url, entry in entries.items() if url in newest or not (entry and entry.page.fetches)]
         # Pages that have stayed public say nothing about a wall before the others.
         known = [url for url, entry in entries.items() if missing and entry and entry.page.is_indexed]
-        for url in list(dict.fromkeys(new + known))[:MOST_SAMPLED]:
+        for url in list(dict.fromkeys(new + known))[: MOST_SAMPLED + len(newest)]:
             if found := await self.inspect(url, entries[url], like):
-                is_ordinary = blocks.is_ordinary(found.glimpse, heard)
+                is_ordinary = is_unlike_the_others(url, found)
                 ordinary += is_ordinary
-                dead += not is_ordinary and found.state not in _BESIDE_THE_POINT - {turned_to}
+                is_offered = url in linked or url not in newest
+                dead += is_offered and not is_ordinary and found.state not in _BESIDE_THE_POINT - {turned_to}
             if max(ordinary - missing, dead) >= blocks.ENOUGH_ORDINARY and ordinary != dead:
                 break
         return blocks.serves_visitors(ordinary, dead, turned_to)

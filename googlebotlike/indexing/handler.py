@@ -13,7 +13,7 @@ from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.frontier.job import Job, JobState
 from googlebotlike.frontier.outbox import Outbox
 from googlebotlike.frontier.requeue import Requeuer
-from googlebotlike.http.meta import RESULT
+from googlebotlike.http.meta import DISTRUSTS, RESULT
 from googlebotlike.indexing.indexer import RenderStage
 from googlebotlike.indexing.link_requests import LinkRequests
 from googlebotlike.indexing.publisher import Publisher
@@ -21,6 +21,7 @@ from googlebotlike.indexing.recorder import Recorder
 from googlebotlike.indexing.spider_answers import SpiderAnswers, replaced_by
 from googlebotlike.indexing.spider_requests import SpiderRequests
 from googlebotlike.indexing.visit import Visit
+from googlebotlike.policy.validators import Trust
 from googlebotlike.policy.verdict import Evidence, PageState, Verdict
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.store.records import ONE_OFF
@@ -69,7 +70,10 @@ class PageHandler:
         return self._links if job.entry.page.request is None else None
 
     def request_for(self, job: Job) -> Request | None:
-        return (self._links_of(job) or self._requests).request_for(job)
+        request = (self._links_of(job) or self._requests).request_for(job)
+        if request and self._frontier.queue(job.entry.host).state.validators is Trust.BROKEN:
+            request.meta[DISTRUSTS] = True  # or the cache would send validators of its own
+        return request
 
     def enqueue(self, request: Request, parent: Job | None) -> bool:
         """A request from the spider, or one that a downloader middleware gives in place of its parent's."""

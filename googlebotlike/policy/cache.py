@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from googlebotlike.policy.cache_headers import Fields, Terms, after_not_modified, value_of
 from googlebotlike.policy.pace import Result, result_of
+from googlebotlike.policy.validators import Trust, after_change, believable, may_revalidate
 
 KEPT_STATUSES = (200, 203, 301, 308)
 CLOCK_SLACK = 5.0  # seconds by which crawlers may disagree on the time
@@ -34,6 +35,7 @@ class Ask:
     verifies: bool = False  # the server's certificate
     max_size: int = 0
     is_retry: bool = False
+    distrusts: bool = False  # the host's validators
 
 
 @dataclass(slots=True)
@@ -59,6 +61,8 @@ class Copy(Struct, omit_defaults=True):
     agent: int = 0
     varies_by_agent: bool = False
     referer: int | None = None  # where it matters
+    trust: Trust = Trust.UNPROVEN  # in its validators
+    not_modified: int = 0  # 304s since its body was last sent
     readers: dict[str, float] = {}  # who has had this body, and its checked_at then
 
 
@@ -99,13 +103,14 @@ def choose(copies: Sequence[Copy], ask: Ask, now: float) -> Choice:
         reason = "its own version may be newer"
     else:
         return Choice(Use.SERVE, "another crawler has just fetched it", copy)
-    if conditional or copy.status != 200 or not any(validators(copy)):
+    is_trusted = not ask.distrusts and may_revalidate(copy.trust, copy.not_modified)
+    if conditional or copy.status != 200 or not (is_trusted and any(validators(copy))):
         return Choice(Use.FETCH, reason)
     return Choice(Use.REVALIDATE, reason, copy, copy.readers.get(ask.crawler) == last_had)
 
 
 def validators(copy: Copy) -> tuple[str, str]:
-    return value_of(copy.fields, "etag"), value_of(copy.fields, "last-modified")
+    return value_of(copy.fields, "etag"), believable(value_of(copy.fields, "last-modified"), copy.checked_at)
 
 
 def _is_named(copy: Copy, ask: Ask) -> bool:
@@ -133,13 +138,14 @@ def after_hit(copies: Sequence[Copy], ask: Ask, served: Copy) -> list[Copy]:
 def after_answer(copies: Sequence[Copy], ask: Ask, answer: Answer) -> list[Copy]:
     """The page's copies, newest first, once its server has answered."""
     copies = [_undated(copy) if copy.checked_at > answer.at + MAX_DELAY else copy for copy in copies]
+    not_modified = 0
     if answer.status == 304:
         same = next((copy for copy in copies if _suits(copy, ask) and _is_named(copy, ask)), None)
         if same is None:
             return list(copies)
         fields = after_not_modified(same.fields, answer.fields)
         answer = Answer(answer.at, same.status, fields, same.body, same.size, same.public and answer.public)
-        verified = same.verified and ask.verifies
+        verified, not_modified = same.verified and ask.verifies, same.not_modified + 1
     elif result_of(answer.status) is not Result.GOOD:
         return list(copies)  # trouble at the server says nothing about the page
     else:
@@ -160,7 +166,11 @@ def after_answer(copies: Sequence[Copy], ask: Ask, answer: Answer) -> list[Copy]
         agent=ask.agent,
         varies_by_agent="user-agent" in terms.varies,
         referer=ask.referer if "referer" in terms.varies else None,
+        not_modified=not_modified,
     )
+    if old := next((copy for copy in copies if _suits(copy, ask)), None):
+        same_body = old.body == new.body
+        new.trust = old.trust if same_body else after_change(old.trust, validators(old), validators(new))
     return _add(copies, new, ask)
 
 

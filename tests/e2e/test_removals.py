@@ -153,9 +153,9 @@ def test_a_parser_that_is_killed_or_raises_removes_nothing(serve, work):
 
 def test_a_page_that_gives_one_404_is_checked_again_soon(serve, work):
     site = serve(flat_site(4))
-    work.crawl(site.url, tiers="900,3456000")
+    work.crawl(site.url)
     site.routes |= {"/p0": 404, "/p1": 410}
-    work.crawl(site.url, tiers="900,3456000", **WHOLE_PASS)
+    work.crawl(site.url, **WHOLE_PASS)
     rows = work.urls()
     wait = {
         path: datetime.fromisoformat(rows[path]["next_visit"]).timestamp() - time.time()

@@ -21,7 +21,7 @@ WORDS = {
     "robots_shut_out": Words(
         "robots.txt now shuts us out",
         "robots.txt lets us in again",
-        "The crawler obeys it. Pages that it disallows leave the index.",
+        "The crawler obeys it. Pages that it disallows leave the index if this goes on for days.",
     ),
     "errors": Words(
         "many requests are failing", "requests succeed again", "The crawler has slowed down, and tries again."
@@ -30,7 +30,7 @@ WORDS = {
     "blocked": Words(
         "the host seems to block us",
         "the host no longer blocks us",
-        "The crawler has paused it, and reports no page gone unless this goes on for days.",
+        "Its events are held back unless this goes on for days. `googlebotlike resume HOST --accept` releases them.",
     ),
 }
 

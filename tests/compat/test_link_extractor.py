@@ -11,7 +11,7 @@ from scrapy.linkextractors import LinkExtractor as Stock
 from googlebotlike import linkextractors
 from googlebotlike.linkextractors import LinkExtractor
 
-SHARED = Path(__file__).resolve().parents[2] / "shared/data/pages"
+SHARED = Path(__file__).resolve().parents[3] / "shared/data/pages"
 DOC_SITES = ["postgresql-doc-15/html", "python-django-doc/html", "python3.11/html", "sqlite3"]
 PIECES = [
     *("http://", "https://", "HTTP://", "http:", "ftp://", "mailto:", "javascript:", "//", "/", "/", "\\"),
