@@ -1,7 +1,7 @@
 """The one line that a project adds: ADDONS = {"googlebotlike.Addon": 0}."""
 
 import logging
-from contextlib import suppress
+import os
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -11,6 +11,8 @@ from scrapy.utils.misc import load_object
 from googlebotlike.config import REDIS_SCHEDULER, SCHEDULER, default_crawler_name, read_config
 from googlebotlike.errors import UserError, without_traceback
 from googlebotlike.frontier.feed_settings import append_to_feeds
+
+logger = logging.getLogger(__name__)
 
 MIDDLEWARES = "googlebotlike.middlewares"
 STOCK_ROBOTS = "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"
@@ -54,6 +56,7 @@ class Addon:
         for name, value in defaults.items():
             if not settings.getpriority(older_names.get(name, name)):
                 settings.set(name, value, "addon")
+        _keep_within_open_files(settings)
         _install_scheduler(settings)
         _install_middlewares(settings)
         append_to_feeds(settings)
@@ -86,11 +89,17 @@ def _install_middlewares(settings: Settings) -> None:
     middlewares.set(STOCK_ROBOTS, None, "cmdline")
 
 
-def _affordable_concurrency() -> int:
-    """Each request needs a file, and others are kept open for reuse."""
-    with suppress(ImportError):
-        import resource
+def _keep_within_open_files(settings: Settings) -> None:
+    """With no file to spare, the store, the parsers and the feeds would fail too."""
+    if (files := _open_files()) and settings.getint("CONCURRENT_REQUESTS") > (most := files // 3):
+        logger.warning("CONCURRENT_REQUESTS is lowered to %d. For more, raise the limit on open files.", most)
+        settings.set("CONCURRENT_REQUESTS", most, settings.getpriority("CONCURRENT_REQUESTS") or "addon")
 
-        limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        return MOST_REQUESTS if limit == resource.RLIM_INFINITY else min(MOST_REQUESTS, limit // 4)
-    return 128
+
+def _affordable_concurrency() -> int:
+    """Each request needs a socket and may need a file for its body. Other sockets are kept open for reuse."""
+    return min(MOST_REQUESTS, (_open_files() or 512) // 4)
+
+
+def _open_files() -> int | None:
+    return os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") and os.sysconf("SC_OPEN_MAX") > 0 else None

@@ -32,10 +32,12 @@ class DownloadHandler(BaseDownloadHandler):
             parts.throttle,
             parts.lifecycle.count,
             parts.plan.secrets if parts.plan else SeedSecrets(),
+            parts.byte_budget,
         )
+        self._in_flight = parts.in_flight
 
     async def download_request(self, request: Request) -> Response:
-        return await self._transport.download(request)
+        return await self._transport.download(request, is_job=self._in_flight.job_of(request) is not None)
 
     async def close(self) -> None:
         await self._transport.close()

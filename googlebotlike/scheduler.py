@@ -139,6 +139,7 @@ class Scheduler:
         return not self.crawl.supervisor.is_over()
 
     def _finished(self, request: Request) -> None:
+        self._services.byte_budget.release(request.id)
         if self.is_open and (job := self.crawl.dispatcher.take_back(request)):
             self.crawl.handler.finish(job)
 

@@ -31,6 +31,7 @@ from googlebotlike.store.client import StoreClient
 from googlebotlike.store.location import default_location, open_store
 from googlebotlike.store.records import RunSettings
 from googlebotlike.store.sqlite import SqliteStore
+from googlebotlike.transport.byte_budget import ByteBudget
 
 _FROM_CONFIG = (
     "crawler_class",
@@ -74,7 +75,7 @@ class Services:
 
         self.ready, self.in_flight = ReadyHosts(partial(wake_engine, crawler)), InFlight()
         notify = self.ready.notify if self.has_addon else lambda host: None
-        self.resolver = Resolver()
+        self.resolver, self.byte_budget = Resolver(), ByteBudget()
         self.rates = HostRates(config, settings, self.store, notify)
         self.throttle = Throttle(config, self.rates, self.resolver, self.lifecycle, self.store.now, notify)
         self.fetcher = SideFetcher(self.throttle, self.resolver, self._download)

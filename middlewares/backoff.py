@@ -22,6 +22,7 @@ from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.http.meta import EXCUSED, MAX_BYTES, SIDE
 from googlebotlike.http.requests import origin_and_host, side_request
 from googlebotlike.http.responses import describe, header
+from googlebotlike.http.shortages import shortage_in
 from googlebotlike.policy.pace import Observation, Result, read_retry_after, result_of
 from googlebotlike.politeness.fetcher import SideFetcher
 from googlebotlike.politeness.robots_cache import RobotsCache
@@ -119,7 +120,7 @@ class BackoffMiddleware:
         if not isinstance(exception, SILENCE):
             self._throttle.leave(request, None)
             return None
-        result = Result.OFFLINE if _no_network(exception) else Result.SILENT
+        result = Result.OFFLINE if _no_network(exception) or shortage_in(exception) else Result.SILENT
         return self._fail(request, Observation(result, detail=describe(exception)))
 
     def _fail(self, request: Request, seen: Observation) -> Request | None:

@@ -14,7 +14,15 @@ from scrapy.responsetypes import responsetypes
 
 from googlebotlike.config import read_config
 from googlebotlike.http import decompression
-from googlebotlike.http.meta import CACHED, MAX_BYTES, NOT_MODIFIED, REVALIDATED, SITE, TRUNCATED
+from googlebotlike.http.meta import (
+    CACHED,
+    DECODED_SIZE,
+    MAX_BYTES,
+    NOT_MODIFIED,
+    REVALIDATED,
+    SITE,
+    TRUNCATED,
+)
 from googlebotlike.http.responses import HTML_TYPES, media_type
 from googlebotlike.page.documents.formats import READABLE_TYPES, SNIFFED_BYTES, format_of
 
@@ -109,6 +117,7 @@ class TruncationMiddleware:
                 # Scrapy's decoder will meet the same fault within the limit, and knows what to forgive.
                 download.corrupt, download.inflater = not download.inflater.finished, None
         if download.inflater:
+            request.meta[DECODED_SIZE] = download.inflater.size
             # Incompressible data grows a little when it is compressed.
             download.cut = download.inflater.overflowed or download.received > download.limit * 1.01 + 1024
         else:
@@ -133,7 +142,7 @@ class TruncationMiddleware:
         if download is None or not (download.cut or (download.inflater and download.received)):
             return response
         if download.inflater:
-            body = download.inflater.body()
+            body = download.inflater.body(response.body)
             del response.headers[b"Content-Encoding"]
         else:
             body = response.body[: download.limit]
@@ -150,6 +159,7 @@ class TruncationMiddleware:
 
     def _forget(self, request: Request) -> _Download | None:
         download = self._downloads.pop(request, None)
+        request.meta.pop(DECODED_SIZE, None)
         if download and download.lifted_maxsize:
             del request.meta["download_maxsize"]
         return download

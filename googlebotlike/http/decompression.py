@@ -1,5 +1,6 @@
 """Decodes a body as it streams in, never holding much more of it than a limit."""
 
+import sys
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
@@ -11,6 +12,7 @@ from googlebotlike.zstandard import zstd
 ENCODINGS = (b"gzip", b"x-gzip", b"deflate", b"br", b"zstd")
 MAX_LAYERS = 3
 ERRORS = (zlib.error, brotli.error, zstd.ZstdError)
+MOST_KEPT = 512 * 1024  # of a larger body, only the size is kept while it arrives
 MAX_CHECKED = 64 * 2**20  # bytes, decoded
 
 
@@ -78,10 +80,11 @@ def _decoder(encoding: bytes) -> _Decoder:
 
 
 class Inflater:
-    def __init__(self, encodings: Sequence[bytes], limit: int) -> None:
+    def __init__(self, encodings: Sequence[bytes], limit: int, most_kept: int = MOST_KEPT) -> None:
+        self._encodings, self._most_kept = encodings, most_kept
         self._layers = [_decoder(encoding) for encoding in reversed(encodings)]
         self._produced = [0] * len(encodings)
-        self._limit = limit
+        self._limit, self._fed = limit, 0
         self._parts: list[bytes] = []
         self.overflowed = False
 
@@ -90,8 +93,13 @@ class Inflater:
         """Whether what was fed has the end that its compression calls for."""
         return self._layers[-1].finished
 
+    @property
+    def size(self) -> int:
+        return self._produced[-1]
+
     def feed(self, data: bytes) -> None:
         """May raise one of ERRORS."""
+        self._fed += len(data)
         for index, layer in enumerate(self._layers):
             if not data:
                 return
@@ -99,8 +107,15 @@ class Inflater:
             self._produced[index] += len(data)
             self.overflowed |= self._produced[index] > self._limit
         self._parts.append(data)
+        if self.size > self._most_kept:
+            self._parts.clear()
 
-    def body(self) -> bytes:
+    def body(self, received: bytes) -> bytes:
+        """`received` starts with all that was fed."""
+        if self.size > self._most_kept:
+            again = Inflater(self._encodings, self._limit, most_kept=sys.maxsize)
+            again.feed(received[: self._fed])
+            return again.body(b"")
         body = b"".join(self._parts)
         self._parts.clear()
         return body[: self._limit]
@@ -114,13 +129,13 @@ def inflater_for(content_encoding: Iterable[bytes], limit: int) -> Inflater | No
     return Inflater(encodings, limit) if known else None
 
 
-def ends_early(content_encoding: Iterable[bytes], parts: Sequence[bytes]) -> bool:
+def ends_early(content_encoding: Iterable[bytes], body: bytes) -> bool:
     """Whether a compressed body is sound as far as it goes, but lacks its end."""
     inflater = inflater_for(content_encoding, MAX_CHECKED)
-    if inflater is None or not parts:
+    if inflater is None or not body:
         return False
     try:
-        inflater.feed(b"".join(parts))
+        inflater.feed(body)
     except ERRORS:
         return False
     return not (inflater.finished or inflater.overflowed)

@@ -11,11 +11,13 @@ from scrapy import Request
 from googlebotlike.exceptions import PrivateAddress
 from googlebotlike.http.meta import FROM_PUBLIC
 from googlebotlike.http.requests import origin_and_host
+from googlebotlike.http.shortages import SHORTAGE_PAUSE, shortage_in
 from googlebotlike.policy.addresses import forbidden_address, is_public
 from googlebotlike.urls import hostname_of
 
 KEEP_ANSWER = 300.0
 KEEP_FAILURE = 5.0
+SHORTAGE_TRIES = 60
 MAX_NAMES = 50_000
 
 
@@ -37,13 +39,21 @@ class Resolver:
             try:
                 addresses = [str(ip_address(hostname))]
             except ValueError:
-                addresses = await asyncio.wrap_future(self._threads.submit(_look_up, hostname))
+                addresses = await self._look_up(hostname)
             self._answers.pop(hostname, None)
             if len(self._answers) >= MAX_NAMES:
                 del self._answers[next(iter(self._answers))]
             keep = KEEP_ANSWER if addresses else KEEP_FAILURE
             self._answers[hostname] = (time.monotonic() + keep, addresses)
         return self.known(hostname)
+
+    async def _look_up(self, hostname: str) -> list[str]:
+        for _ in range(SHORTAGE_TRIES):
+            addresses = await asyncio.wrap_future(self._threads.submit(_look_up, hostname))
+            if addresses or not _is_out_of_files():
+                break
+            await asyncio.sleep(SHORTAGE_PAUSE)
+        return addresses
 
     async def guard(self, request: Request) -> None:
         from_public = request.meta.get(FROM_PUBLIC, False)
@@ -58,6 +68,15 @@ class Resolver:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _is_out_of_files() -> bool:
+    """The system's resolver then says that the name does not exist."""
+    try:
+        socket.socket().close()
+    except OSError as error:
+        return bool(shortage_in(error))
+    return False
 
 
 def _look_up(hostname: str) -> list[str]:

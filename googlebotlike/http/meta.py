@@ -1,6 +1,7 @@
 """The keys in Request.meta, and the response flags, by which components speak to each other."""
 
 FROM_PUBLIC = "googlebotlike_from_public"  # a page on a public address led here
+DECODED_SIZE = "googlebotlike_decoded_size"  # of a compressed body, while it is being downloaded
 MAX_BYTES = "googlebotlike_max_bytes"  # cut the body here, whatever its type
 SITE = "googlebotlike_site"  # a visit of the site spider, which reads only what it can index
 SIDE = "googlebotlike_side"  # robots.txt, a probe or the like, which no callback sees

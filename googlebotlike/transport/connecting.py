@@ -38,6 +38,11 @@ class IdleConnections:
             self.discard(oldest := next(iter(self._connections)))
             oldest.close()
 
+    def close_all(self) -> None:
+        connections, self._connections = self._connections, {}
+        for connection in connections:
+            connection.close()
+
     def discard(self, connection: _Closable) -> None:
         self._connections.pop(connection, None)
 

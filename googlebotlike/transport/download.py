@@ -13,6 +13,7 @@ from twisted.python.failure import Failure
 
 from googlebotlike.http.decompression import ends_early
 from googlebotlike.policy.seed_secrets import SeedSecrets
+from googlebotlike.transport.byte_budget import ByteBudget, Spool
 
 _RANGE = re.compile(rb"bytes[ =]0-(\d{1,18})/(\d{1,18})", re.IGNORECASE)
 
@@ -25,15 +26,24 @@ class Download:
         signals: SignalManager,
         spider: Spider | None,
         secrets: SeedSecrets,
+        budget: ByteBudget,
         request: Request,
         max_size: int,
     ) -> None:
         self._signals, self._spider, self._request, self._max_size = signals, spider, request, max_size
         self.url = secrets.reveal(request.url.partition("#")[0])  # as it goes on the wire
         self._started = time.monotonic()
-        self._parts: list[bytes] = []
-        self.size = 0
+        self._body = Spool(budget)
         self.stop: StopDownload | None = None
+        self.protocol = ""
+        self.ended_by_closing = False  # then only the body's compression can show that it broke off
+
+    @property
+    def size(self) -> int:
+        return self._body.size
+
+    def close(self) -> None:
+        self._body.close()
 
     def begin(self, status: int, headers: Iterable[tuple[bytes, bytes]], length: int | None) -> None:
         self._request.meta["download_latency"] = time.monotonic() - self._started
@@ -43,8 +53,7 @@ class Download:
         )
 
     def add(self, data: bytes) -> None:
-        self._parts.append(data)
-        self.size += len(data)
+        self._body.add(data)
         if 0 < self._request.meta.get("download_maxsize", self._max_size) < self.size:
             raise DownloadCancelledError(f"{self._request.url} is larger than DOWNLOAD_MAXSIZE.")
         self.stop = self._tell(signals.bytes_received, request=self._request, data=data) or self.stop
@@ -54,22 +63,21 @@ class Download:
         errors = (result.value for _, result in results if isinstance(result, Failure))
         return next((error for error in errors if isinstance(error, StopDownload)), None)
 
-    def check_ending(self) -> None:
-        """For a body that ends where its connection does: only its compression can show that it broke off."""
-        if not self.stop and ends_early(self._headers.getlist(b"Content-Encoding"), self._parts):
-            raise ResponseDataLossError("the connection closed before the end of the compressed body")
-
-    def response(self, protocol: str) -> Response:
+    def response(self) -> Response:
         if self._status == 206 and b"Range" not in self._request.headers:
             sent = _RANGE.match(self._headers.get(b"Content-Range") or b"")
             if not sent or int(sent[1]) + 1 != int(sent[2]):
                 raise DownloadFailedError("it sent a part of the page (HTTP 206) that was not asked for")
-        url, body, stop = self._request.url, b"".join(self._parts), self.stop
-        # The traceback of `stop` leads back here, and would keep the parts until the next garbage collection.
-        self._parts.clear()
+        url, body, stop = self._request.url, self._body.read(), self.stop
+        if (
+            self.ended_by_closing
+            and not stop
+            and ends_early(self._headers.getlist(b"Content-Encoding"), body)
+        ):
+            raise ResponseDataLossError("the connection closed before the end of the compressed body")
         kind = responsetypes.from_args(headers=self._headers, url=url, body=body)
         flags = ["download_stopped"] if stop else None
-        response = kind(url, self._status, None, body, flags, protocol=protocol)
+        response = kind(url, self._status, None, body, flags, protocol=self.protocol)
         response.headers = self._headers  # the constructor would copy them
         if stop and stop.fail:
             stop.response = response

@@ -8,7 +8,6 @@ import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from scrapy import Request
 from scrapy.exceptions import DownloadConnectionRefusedError, DownloadFailedError
-from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from yarl import URL
 
@@ -77,10 +76,10 @@ class Http1:
     def _tls(self) -> ssl.SSLContext:
         return tls_context(self._settings, "http/1.1")
 
-    async def fetch(self, request: Request, download: Download, *, new_connection: bool = False) -> Response:
+    async def fetch(self, request: Request, download: Download, *, new_connection: bool = False) -> None:
         """Sends the request once. Raises StaleConnection if that may have been no fault of the server's."""
         try:
-            return await self._fetch(request, download, Attempt(new_connection))
+            await self._fetch(request, download, Attempt(new_connection))
         except TimeoutError:
             raise  # some of aiohttp's are client errors too
         except aiohttp.ClientConnectorCertificateError as error:
@@ -93,7 +92,7 @@ class Http1:
         except aiohttp.ClientError as error:
             raise DownloadFailedError(getattr(error, "message", None) or str(error)) from error
 
-    async def _fetch(self, request: Request, download: Download, attempt: Attempt) -> Response:
+    async def _fetch(self, request: Request, download: Download, attempt: Attempt) -> None:
         proxy, secure = request.meta.get("proxy"), request.url.startswith("https")
         headers, proxy_headers = request.headers.to_tuple_list(), None
         if secure and proxy:
@@ -115,9 +114,10 @@ class Http1:
             download.begin(answer.status, answer.raw_headers, answer.content_length)
             while not download.stop and (data := await answer.content.readany()):
                 download.add(data)
-        if answer.content_length is None and "Transfer-Encoding" not in answer.headers:
-            download.check_ending()
-        return download.response("HTTP/1.0" if answer.version == aiohttp.HttpVersion10 else "HTTP/1.1")
+        download.ended_by_closing = (
+            answer.content_length is None and "Transfer-Encoding" not in answer.headers
+        )
+        download.protocol = "HTTP/1.0" if answer.version == aiohttp.HttpVersion10 else "HTTP/1.1"
 
     async def close(self) -> None:
         await self._client.close()

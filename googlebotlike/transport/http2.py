@@ -11,7 +11,6 @@ from aiohappyeyeballs import AddrInfoType, start_connection
 from msgspec import Struct
 from scrapy import Request
 from scrapy.exceptions import DownloadConnectionRefusedError
-from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from scrapy.utils.httpobj import urlparse_cached
 
@@ -47,12 +46,11 @@ class Http2:
         store: StoreClient,
         resolver: Resolver,
         count: Callable[[str], None],
-        new_download: Callable[[Request], Download],
         wait_for_another_turn: Callable[[Request], Awaitable[None]],
         idle: IdleConnections,
     ) -> None:
         self._settings, self._day, self._store, self._resolver = settings, day, store, resolver
-        self._count, self._new_download = count, new_download
+        self._count = count
         self._wait_for_another_turn, self._idle = wait_for_another_turn, idle
         self._current: dict[str, Connection] = {}
         self._open: set[Connection] = set()  # also those that are only finishing their streams
@@ -73,7 +71,7 @@ class Http2:
             and not self._has_fallen_back(origin_and_host(request)[0])
         )
 
-    async def fetch(self, request: Request) -> Response | None:
+    async def fetch(self, request: Request, new_download: Callable[[], Download]) -> Download | None:
         """None means that the request is to go by HTTP/1.1 now."""
         timeout, sent = request.meta.get("download_timeout") or None, False
         try:
@@ -82,7 +80,7 @@ class Http2:
                     await self._wait_for_another_turn(request)
                     sent = False
                 async with asyncio.timeout(timeout):
-                    download = self._new_download(request)
+                    download = new_download()
                     connection = await self._connection_for(request)
                     if connection is None or connection.is_full:
                         return None
@@ -92,7 +90,8 @@ class Http2:
                     except Unprocessed:
                         continue
                     self._count("http2/responses")
-                    return download.response("h2")
+                    download.protocol = "h2"
+                    return download
             raise Unfit("it keeps refusing requests")
         except Unfit as fault:
             await self._fall_back(origin_and_host(request)[0], str(fault))

@@ -25,19 +25,14 @@ class Sink:
     def add(self, data):
         self.body += data
 
-    def check_ending(self):
-        pass
-
-    def response(self, protocol):
-        return self
-
 
 def fetch(*urls, idle=None):
     async def run():
         client, results = Http1(Settings(), Resolver(), IdleConnections(idle)), []
         for url in urls:
             try:
-                results.append(await client.fetch(Request(url, meta={"download_timeout": 20}), Sink(url)))
+                await client.fetch(Request(url, meta={"download_timeout": 20}), sink := Sink(url))
+                results.append(sink)
             except DownloadFailedError as error:
                 results.append(error)
         await client.close()
