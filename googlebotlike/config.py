@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from googlebotlike.errors import UserError
+from googlebotlike.inputs.environment import expand
 from googlebotlike.policy.recrawl import DEFAULT_TIERS
 from googlebotlike.urls import locate, redact
 from googlebotlike.version import __version__
@@ -50,6 +52,10 @@ class Config:
     scorer: Any = None
     alert_to: tuple[str, ...] = ()
     warc: str = ""
+    webhook: str = field(default="", repr=False)
+    opensearch: str = field(default="", repr=False)
+    sink_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    sink_batch: int = 100
 
     @property
     def day(self) -> float:
@@ -84,8 +90,11 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         read, expected = _READERS[short]
         try:
             values["crawler_class" if short == "CLASS" else short.lower()] = read(value)
+        except UserError as error:
+            raise UserError(f"{name}: {error}.") from None
         except (ValueError, TypeError):
-            raise UserError(f"{name} must be {expected}, not {redact(repr(value))}.") from None
+            given = "" if short in _SECRET else f", not {redact(repr(value))}"
+            raise UserError(f"{name} must be {expected}{given}.") from None
     if values.get("continuous"):
         values["incremental"] = True
     return Config(**values)
@@ -135,6 +144,23 @@ def _host_rates(value: Any) -> dict[str, float]:
     }
 
 
+def _service_url(value: Any) -> str:
+    locate(url := expand(str(value).strip(), os.environ))
+    return url
+
+
+def _index_url(value: Any) -> str:
+    url = _service_url(value)
+    return str(_require(locate(url).url.rstrip("/").count("/") > 2, url))
+
+
+def _headers(value: Any) -> dict[str, str]:
+    if isinstance(value, str):
+        value = json.loads(value) if value.lstrip().startswith("{") else [value.split(":", 1)]
+    name_of, value_of = _matching(r"[A-Za-z0-9_-]+"), _matching(r"[ -~]+")
+    return {name_of(name): value_of(expand(text, os.environ)) for name, text in dict(value).items()}
+
+
 def _matching(pattern: str) -> Callable[[Any], str]:
     return lambda value: str(_require(re.fullmatch(pattern, str(value).strip()), value)).strip()
 
@@ -149,6 +175,7 @@ def _choice(*words: str) -> tuple[Callable[[Any], str], str]:
 
 
 _RATE = "a number of requests a second"
+_SECRET = ("WEBHOOK", "OPENSEARCH", "SINK_HEADERS")
 _SWITCH = (_switch, "on or off")
 _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "STORE": (str, "a folder or a redis:// URL"),
@@ -180,4 +207,8 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "SCORER": (lambda value: _require(callable(value) or "." in value, value), "a function or its path"),
     "ALERT_TO": (_each(_matching(r"[^\s@]+@[^\s@]+")), "e-mail addresses, separated by commas"),
     "WARC": (str, "a folder"),
+    "WEBHOOK": (_service_url, "an http or https URL"),
+    "OPENSEARCH": (_index_url, "the URL of an index, such as http://localhost:9200/pages"),
+    "SINK_HEADERS": (_headers, "a header such as 'Authorization: Bearer ${TOKEN}', or a dict of them"),
+    "SINK_BATCH": (_count, "a whole number of items above 0"),
 }

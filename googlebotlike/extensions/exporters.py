@@ -15,6 +15,7 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 from googlebotlike.spreadsheet import as_text
 
 logger = logging.getLogger(__name__)
+_ENCODER = ScrapyJSONEncoder(ensure_ascii=False)
 _SCALARS = frozenset((str, int, bool, float, type(None)))
 
 
@@ -26,6 +27,11 @@ class FastJsonLinesExporter(JsonLinesItemExporter):
             self.file.write(msgspec.json.encode(item) + b"\n")
         else:
             super().export_item(item)
+
+
+def as_json(item: Any) -> bytes:
+    """An item as a JSON feed would have it, on one line."""
+    return msgspec.json.encode(item) if _is_plain_json(item) else _ENCODER.encode(item).encode()
 
 
 def _is_plain_json(value: Any) -> bool:
@@ -77,14 +83,12 @@ class AppendingCsvExporter(CsvItemExporter):
 
 
 class SpreadsheetSafeCsvExporter(AppendingCsvExporter):
-    _encoder = ScrapyJSONEncoder(ensure_ascii=False)
-
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         nested = isinstance(value, dict) or (
             isinstance(value, list) and not all(isinstance(part, str) for part in value)
         )
         if nested and "serializer" not in field:
-            return self._encoder.encode(value)
+            return _ENCODER.encode(value)
         return as_text(super().serialize_field(field, name, value))
 
 

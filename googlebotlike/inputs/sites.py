@@ -13,6 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from w3lib.http import basic_auth_header
 
 from googlebotlike.errors import UserError
+from googlebotlike.inputs.environment import expand
 from googlebotlike.inputs.saved import fault, read_lines, shown
 from googlebotlike.inputs.seeds import looks_like_url, seed_url
 from googlebotlike.urls import BadUrl, locate, origin_of
@@ -20,7 +21,6 @@ from googlebotlike.urls import BadUrl, locate, origin_of
 MAX_SIZE = 5_000_000
 LISTING = "listing"
 
-_VARIABLE = re.compile(r"\$\{([^}]*)(\}?)|\$([A-Z_][A-Z0-9_]+)")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SITE_HEADING = re.compile(r"""\s*\[\[?\s*["']?site["']?\s*\]""")
 
@@ -271,19 +271,7 @@ def _address(text: str, base: str) -> str:
 
 
 def _expanded(value: Any, environment: Mapping[str, str]) -> str:
-    def replace(found: re.Match[str]) -> str:
-        name, closed, bare = found.groups()
-        if bare:
-            if bare in environment:
-                raise UserError(f"write ${{{bare}}} for the environment variable")
-            return found[0]
-        if not closed or not name.isidentifier():
-            raise UserError("write an environment variable as ${NAME}")
-        if not environment.get(name, "").strip():
-            raise UserError(f"the environment variable {name} is not set")
-        return environment[name].strip("\r\n")
-
-    return _VARIABLE.sub(replace, _text(str(value) if type(value) is int else value))
+    return expand(_text(str(value) if type(value) is int else value), environment)
 
 
 def _secrets(value: Any, environment: Mapping[str, str]) -> Secrets:
