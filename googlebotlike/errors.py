@@ -11,6 +11,10 @@ class StoreError(UserError):
     """The store cannot be read or written."""
 
 
+class CrawlError(Exception):
+    """googlebotlike.crawl() could not start its crawl, or the crawl failed."""
+
+
 def without_traceback(record: logging.LogRecord) -> bool:
     """A filter for the loggers through which Scrapy reports our refusals, and a full disk, as if bugs."""
     error = record.exc_info[1] if record.exc_info else None

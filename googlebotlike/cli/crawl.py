@@ -9,6 +9,8 @@ from googlebotlike.cli.options import add_store_options, project_settings
 from googlebotlike.cli.tuning import tune_process
 from googlebotlike.errors import UserError
 
+SPIDER_ARGUMENTS = ("url", "seeds", "sitemap", "allow", "deny", "domains")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -38,9 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     arguments: dict[str, Any] = _pairs("-a", args.arguments)
-    known = ("url", "seeds", "sitemap", "allow", "deny", "domains")
-    if unknown := arguments.keys() - set(known):
-        raise UserError(f"-a {min(unknown)} is not an argument. There are: {', '.join(known)}.")
+    if unknown := arguments.keys() - set(SPIDER_ARGUMENTS):
+        raise UserError(f"-a {min(unknown)} is not an argument. There are: {', '.join(SPIDER_ARGUMENTS)}.")
     if args.urls:
         arguments["url"] = [*args.urls, *filter(None, [arguments.get("url")])]
     chosen = {"GOOGLEBOTLIKE_STORE": args.store, "GOOGLEBOTLIKE_CRAWLER": args.crawler}
