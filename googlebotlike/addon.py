@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 MIDDLEWARES = "googlebotlike.middlewares"
 STOCK_ROBOTS = "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"
+WEBHOOK = "googlebotlike.pipelines.webhook.WebhookPipeline"
+OPENSEARCH = "googlebotlike.pipelines.opensearch.OpenSearchPipeline"
 MOST_REQUESTS = 512
 
 
@@ -29,7 +31,8 @@ class Addon:
 
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
-        logging.getLogger("asyncio").addFilter(without_traceback)
+        for name in ("asyncio", "scrapy.core.scraper"):
+            logging.getLogger(name).addFilter(without_traceback)
         settings.set("DNS_TIMEOUT", 15, "addon")  # read once for the whole process
 
     def update_settings(self, settings: Settings) -> None:
@@ -60,6 +63,16 @@ class Addon:
         _install_scheduler(settings)
         _install_middlewares(settings)
         append_to_feeds(settings)
+        for address, sink in ((config.webhook, WEBHOOK), (config.opensearch, OPENSEARCH)):
+            if address:
+                _install_sink(settings, sink)
+
+
+def _install_sink(settings: Settings, sink: str) -> None:
+    """After the project's own pipelines, unless it has listed the sink or a subclass itself."""
+    listed = map(load_object, settings["ITEM_PIPELINES"])
+    if not any(isinstance(kind, type) and issubclass(kind, load_object(sink)) for kind in listed):
+        settings["ITEM_PIPELINES"].set(sink, 10_000, "addon")
 
 
 def _install_scheduler(settings: Settings) -> None:

@@ -33,10 +33,12 @@ from googlebotlike.indexing.handler import PageHandler
 from googlebotlike.indexing.indexer import Indexer
 from googlebotlike.indexing.link_graph import LinkGraph
 from googlebotlike.indexing.link_requests import LinkRequests
+from googlebotlike.indexing.page_limits import RunLimit, SiteQuotas
 from googlebotlike.indexing.pruning import Pruner
 from googlebotlike.indexing.publisher import Publisher
 from googlebotlike.indexing.recorder import Recorder
 from googlebotlike.indexing.redirects import Redirects
+from googlebotlike.indexing.scope import Scope
 from googlebotlike.indexing.seeds import Seeds
 from googlebotlike.indexing.sitemaps import Sitemaps
 from googlebotlike.indexing.spider_answers import SpiderAnswers
@@ -65,6 +67,7 @@ class Crawl:
     links: LinkRequests | None
     seeds: Seeds | None
     render_worker: Any
+    run_limit: RunLimit
 
 
 def assemble(
@@ -82,11 +85,15 @@ def assemble(
     writes = WriteBuffer(store, run.name)
     frontier = Frontier(config, store, writes, rates, services.ready.notify, crawler=run.name, worker=worker)
     outbox, requeuer = Outbox(store, frontier, writes, feeds), Requeuer(store, frontier, lifecycle.spawn)
-    documents = Documents(writes, frontier.spaces, outbox, lambda: now() - store.skew, count)
-    changes, graph = (
-        ChangeDetector(documents, frontier, lifecycle, now, config.changes),
-        LinkGraph(frontier, writes),
+    scope = plan.scope if plan else Scope(())
+    quotas, run_limit = SiteQuotas(scope, requeuer), RunLimit(config.max_pages)
+    documents = Documents(
+        writes, frontier.spaces, outbox, lambda: now() - store.skew, count, quotas.note_event
     )
+    changes = ChangeDetector(
+        documents, frontier, lifecycle, now, lambda url: scope.site_of(url).changes or config.changes
+    )
+    graph = LinkGraph(frontier, writes)
     pruner = Pruner(frontier, requeuer, count, enabled=config.prune)
 
     # Only a spider with a plan leaves links, redirects and rendering to us.
@@ -127,18 +134,25 @@ def assemble(
     recorder = Recorder(
         config, frontier, documents, duplicates, graph, audits, discovery, pruner, lifecycle, now
     )
-    if discovery and redirects and config.render != "off" and _can_render(services):
+    if (
+        plan
+        and discovery
+        and redirects
+        and (config.render != "off" or plan.renders)
+        and _can_render(services)
+    ):
         from googlebotlike.render.stage import RenderTriage
 
         render = RenderTriage(config, store, frontier, writes, rates, discovery, graph, redirects)
     indexer = Indexer(
         config, frontier, services.analyser, services.resolver, rates, changes, brake, duplicates, recorder, now,
+        quotas=quotas, run_limit=run_limit,
         discovery=discovery, redirects=redirects, render=render, page_version=getattr(spider, "page_version", None),
     )  # fmt: skip
     if plan and discovery and seeds and redirects:
         sitemaps = Sitemaps(config, frontier, discovery, audits, services.robots, services.pool, now)
         links = LinkRequests(
-            plan, store, frontier, writes, discovery, seeds, sitemaps, redirects, pruner, requeuer, indexer, render,
+            plan, store, frontier, writes, discovery, seeds, sitemaps, redirects, pruner, requeuer, indexer, quotas, render,
             lifecycle, spider.request_for_link,  # type: ignore[attr-defined]
         )  # fmt: skip
 
@@ -151,7 +165,7 @@ def assemble(
     )
     publisher = Publisher(
         frontier, documents, outbox, count, partial(_signal_gone, crawler),
-        partial(engine.process_item, crawler) if plan else None, replays_by_fetching=not plan or plan.is_extended,
+        partial(engine.process_item, crawler) if plan else None, run_limit, replays_by_fetching=not plan or plan.is_extended,
         markdown=config.markdown,
     )  # fmt: skip
     handler = PageHandler(
@@ -178,7 +192,8 @@ def assemble(
     )  # fmt: skip
     upkeep = Upkeep(config, store, run.name, graph, services.store_worker)
     return Crawl(
-        frontier, writes, leases, dispatcher, termination, supervisor, outbox, handler, upkeep, links, seeds, render_worker
+        frontier, writes, leases, dispatcher, termination, supervisor, outbox, handler, upkeep, links, seeds, render_worker,
+        run_limit,
     )  # fmt: skip
 
 
@@ -215,7 +230,7 @@ def _render_worker(
         services.resolver,
     )
     resources = Resources(
-        crawler, config, frontier, services.rates, services.robots, resolver, lifecycle, services.plan.logins, store.now
+        crawler, config, frontier, services.rates, services.robots, resolver, lifecycle, store.now
     )  # fmt: skip
     agent = getattr(crawler.spider, "user_agent", crawler.settings["USER_AGENT"])
     renderer = Renderer(config, agent, resources, services.analyser, resolver, lifecycle)

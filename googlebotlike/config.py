@@ -19,6 +19,9 @@ PREFIX = "GOOGLEBOTLIKE_"
 REDIS_SCHEDULER = "scrapy_redis.scheduler.Scheduler"  # a project that has it keeps its store in Redis
 SCHEDULER = "googlebotlike.scheduler.Scheduler"
 DAY = 86400.0
+# Arguments of the site spider. These keys of a site hold for each of its seeds.
+SEED_KEYS = ("scope", "follow_only", "content", "remove", "headers", "ignore")
+SPIDER_ARGUMENTS = ("url", "seeds", "sitemap", "allow", "deny", "domains", *SEED_KEYS)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,9 @@ class Config:
     scorer: Any = None
     alert_to: tuple[str, ...] = ()
     warc: str = ""
+    sites: str = ""
+    max_pages: int | None = None
+    metrics: str = ""
     webhook: str = field(default="", repr=False)
     opensearch: str = field(default="", repr=False)
     sink_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -207,6 +213,12 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "SCORER": (lambda value: _require(callable(value) or "." in value, value), "a function or its path"),
     "ALERT_TO": (_each(_matching(r"[^\s@]+@[^\s@]+")), "e-mail addresses, separated by commas"),
     "WARC": (str, "a folder"),
+    "SITES": (str, "the path of a sites file"),
+    "MAX_PAGES": (_count, "a whole number of pages above 0"),
+    "METRICS": (
+        _matching(r"(?:(?:[\w.-]*|\[[\da-fA-F:]+\]):)?\d{1,5}"),
+        "a port, or an address such as 0.0.0.0:9410",
+    ),
     "WEBHOOK": (_service_url, "an http or https URL"),
     "OPENSEARCH": (_index_url, "the URL of an index, such as http://localhost:9200/pages"),
     "SINK_HEADERS": (_headers, "a header such as 'Authorization: Bearer ${TOKEN}', or a dict of them"),

@@ -20,6 +20,6 @@ def without_traceback(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
     if isinstance(error, UserError):
         record.name, record.msg, record.args, record.exc_info = "googlebotlike", str(error), (), None
-    elif isinstance(error, OSError) and record.name != "asyncio":
+    elif isinstance(error, OSError) and record.name.endswith("feedexport"):
         record.msg, record.args, record.exc_info = f"{record.getMessage()}: {error}", (), None
     return True

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Self
 
 import msgspec
@@ -17,7 +19,7 @@ from twisted.python.failure import Failure
 
 from googlebotlike.assembly import Crawl, assemble
 from googlebotlike.compat.engine import report_finished_requests
-from googlebotlike.errors import UserError
+from googlebotlike.errors import StoreError, UserError
 from googlebotlike.extensions.alerts.extension import Alerts
 from googlebotlike.extensions.desktop import DesktopSampler
 from googlebotlike.extensions.summary import Summary
@@ -27,13 +29,15 @@ from googlebotlike.frontier.clock_repair import repair_if_set_back
 from googlebotlike.frontier.feeds import Feeds
 from googlebotlike.frontier.leases import worker_status
 from googlebotlike.frontier.run import Run
+from googlebotlike.indexing.sites_watcher import keep_watching
 from googlebotlike.services import Services
-from googlebotlike.store.records import RUN_SETTINGS
+from googlebotlike.store.records import PROBLEMS, RUN_SETTINGS
 from googlebotlike.urls import redact
 from googlebotlike.wording import counted
 
 logger = logging.getLogger(__name__)
 
+PROBLEMS_INTERVAL = 5.0
 # The store is our dupefilter, so these add nothing.
 _PLAIN_FILTERS = ("scrapy.dupefilters.RFPDupeFilter", "scrapy_redis.dupefilter.RFPDupeFilter")
 
@@ -42,6 +46,13 @@ def scheduler_of(crawler: Crawler) -> "Scheduler | None":
     """None without the add-on, and until the run has opened."""
     scheduler: object = crawler.engine.scheduler
     return scheduler if isinstance(scheduler, Scheduler) and scheduler.is_open else None
+
+
+def _undelivered(failed: Mapping[str, str]) -> str:
+    return (
+        f"{counted(len(failed), 'page')} could not be delivered, and the next run tries again. "
+        f"The first cause: {next(iter(failed.values()))}"
+    )
 
 
 class Scheduler:
@@ -58,6 +69,10 @@ class Scheduler:
         if services.plan and config.changes == "items":
             raise UserError(
                 "GOOGLEBOTLIKE_CHANGES=items is not for the site spider. Define page_version instead."
+            )
+        if not services.plan and config.max_pages:
+            raise UserError(
+                "GOOGLEBOTLIKE_MAX_PAGES is for the site spider. Use CLOSESPIDER_PAGECOUNT instead."
             )
         self.run = Run(crawler, config, is_site=services.plan is not None)
         self._feeds = Feeds(crawler, self._lifecycle.fail, self._feed_refused)
@@ -100,6 +115,11 @@ class Scheduler:
         await crawl.leases.heartbeat(lambda: True)
         loops = (crawl.frontier.keep_syncing(), crawl.outbox.keep_confirming(), crawl.supervisor.run())
         self._tasks = [lifecycle.spawn(loop) for loop in loops]
+        self._tasks.append(lifecycle.spawn(self._keep_noting_problems()))
+        if services.config.max_pages:
+            self._tasks.append(lifecycle.spawn(self._close_at_limit()))
+        if services.plan and services.plan.sites_file and services.config.continuous:
+            self._tasks.append(lifecycle.spawn(keep_watching(services.plan, self._apply_sites)))
         if crawl.links or services.config.incremental:
             self._upkeep = lifecycle.spawn(crawl.upkeep.keep_up())
         crawler.signals.connect(self._give_finish_reason, signals.spider_idle)
@@ -111,6 +131,35 @@ class Scheduler:
         ):
             crawler.signals.connect(self._note_item, signal)
 
+    async def _keep_noting_problems(self) -> None:
+        while self._services.config.continuous:
+            failed = self.crawl.outbox.failed
+            await self._note_problems([_undelivered(failed)] if failed else [])
+            await asyncio.sleep(PROBLEMS_INTERVAL)
+
+    async def _note_problems(self, more: list[str]) -> None:
+        """For `status --check`. It is written by itself, since a run that has failed commits nothing."""
+        problems = msgspec.json.encode([*self._lifecycle.errors, *more])
+        notes = self.crawl.frontier.spaces.notes
+
+        def change(found: Mapping[str, bytes], now: float) -> dict[str, bytes]:
+            return {} if found.get(PROBLEMS, b"[]") == problems else {PROBLEMS: problems}
+
+        await self._services.store.run(lambda store: store.update(notes, [PROBLEMS], change))
+
+    async def _close_at_limit(self) -> None:
+        await self.crawl.run_limit.reached.wait()
+        while not self.crawl.outbox.is_idle:
+            await asyncio.sleep(0.02)
+        self._lifecycle.abort("max_pages")
+
+    async def _apply_sites(self) -> None:
+        assert self.crawl.links and self._services.plan
+        if self._services.plan.renders and not self.crawl.render_worker:
+            logger.warning("The sites file now asks for rendering, which needs a restart of this crawl.")
+        self._services.rates.reconfigure()
+        await self.crawl.links.reopen()
+
     def _add_extensions(self) -> None:
         crawler, services, crawl, lifecycle = self._crawler, self._services, self.crawl, self._lifecycle
         config, store = services.config, services.store
@@ -120,8 +169,14 @@ class Scheduler:
         if services.plan:
             parts = (crawl.frontier, crawl.leases, crawl.termination, services.rates, lifecycle, store.now)
             self._extensions.append(Summary(crawler, config, *parts))
+        if config.metrics:
+            from googlebotlike.extensions.metrics import Metrics
+
+            self._extensions.append(
+                Metrics(crawler, config.metrics, crawl.frontier, crawl.outbox, services.rates, store.now)
+            )
         if services.plan and config.device == "both":
-            tools = (services.robots, services.fetcher, services.analyser, services.plan.logins, lifecycle)
+            tools = (services.robots, services.fetcher, services.analyser, lifecycle)
             self._extensions.append(
                 DesktopSampler(crawler.signals, config, store, crawl.frontier.spaces, *tools)
             )
@@ -131,6 +186,8 @@ class Scheduler:
         return self.crawl.handler.enqueue(request, self._services.in_flight.parent_of(request))
 
     def next_request(self) -> Request | None:
+        if self.crawl.run_limit.reached.is_set():
+            return None
         if request := self.crawl.dispatcher.next_request():
             self._crawler.stats.inc_value("scheduler/dequeued")
         return request
@@ -182,6 +239,8 @@ class Scheduler:
     async def _leave(self) -> None:
         crawl, frontier = self.crawl, self.crawl.frontier
         if self._lifecycle.failure:
+            with suppress(StoreError):
+                await self._note_problems([f"The last run failed: {self._lifecycle.failure}"])
             return
         try:
             if self._feeds.stored:
@@ -193,6 +252,7 @@ class Scheduler:
             frontier.stop_taking()
             await frontier.sync()
             await self._report()
+            await self._note_problems(list(filter(None, [self._lifecycle.failure])))
             if self._upkeep:
                 await crawl.upkeep.finish()
             frontier.review(final=True)
@@ -208,10 +268,7 @@ class Scheduler:
         """Say what makes the run a failure, though it went on to its end."""
         crawl, lifecycle = self.crawl, self._lifecycle
         if failed := crawl.outbox.failed:
-            lifecycle.report_error(
-                f"{counted(len(failed), 'page')} could not be delivered, and the next run tries again. "
-                f"The first cause: {next(iter(failed.values()))}"
-            )
+            lifecycle.report_error(_undelivered(failed))
         if crawl.links and crawl.seeds:
             crawl.links.close()
             silent = crawl.termination.failing_hosts.items()

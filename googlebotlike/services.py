@@ -16,7 +16,7 @@ from googlebotlike.errors import StoreError, UserError
 from googlebotlike.frontier.host_selector import ReadyHosts
 from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.http.dns import Resolver
-from googlebotlike.indexing.scope import SitePlan
+from googlebotlike.indexing.scope import Scope, SitePlan
 from googlebotlike.inputs.robots import agent_token
 from googlebotlike.politeness.fetcher import SideFetcher
 from googlebotlike.politeness.host_rates import HostRates
@@ -32,6 +32,7 @@ from googlebotlike.store.location import default_location, open_store
 from googlebotlike.store.records import RunSettings
 from googlebotlike.store.sqlite import SqliteStore
 from googlebotlike.transport.byte_budget import ByteBudget
+from googlebotlike.transport.sessions import Sessions
 
 _FROM_CONFIG = (
     "crawler_class",
@@ -76,14 +77,18 @@ class Services:
         self.ready, self.in_flight = ReadyHosts(partial(wake_engine, crawler)), InFlight()
         notify = self.ready.notify if self.has_addon else lambda host: None
         self.resolver, self.byte_budget = Resolver(), ByteBudget()
-        self.rates = HostRates(config, settings, self.store, notify)
+        scope = self.plan.scope if self.plan else Scope(())
+        self.rates = HostRates(config, settings, self.store, notify, scope.max_rate_of)
         self.throttle = Throttle(config, self.rates, self.resolver, self.lifecycle, self.store.now, notify)
         self.fetcher = SideFetcher(self.throttle, self.resolver, self._download)
         self.robots = RobotsCache(
             self.run_settings, self.store, self.throttle, self.fetcher, self.resolver, self.lifecycle
         )
+        self.sessions = Sessions(
+            lambda origin: self.plan.credentials.get(origin) if self.plan else None, self.fetcher.fetch
+        )
         self.pool = ParserPool(spare_a_core=not self.plan)
-        self.analyser = Analyser(self.pool, self.run_settings.tokens, markdown=config.markdown)
+        self.analyser = Analyser(self.pool, self.run_settings.tokens, scope.site_of, markdown=config.markdown)
         if self.plan:
             # They start while the rest is loaded. An unpaced crawl will soon need more than one.
             self.pool.warm_up(1 if config.max_rate else 2)
@@ -119,8 +124,14 @@ def _run_settings(crawler: Crawler, config: Config, plan: SitePlan | None) -> Ru
         user_agent=settings["USER_AGENT"] or "",
         obeys_robots=settings.getbool("ROBOTSTXT_OBEY") or not settings.getpriority("ROBOTSTXT_OBEY"),
         host_rates=dict(config.host_rates),
+        site_rates={
+            site.host: site.max_rate
+            for site in (plan.scope.sites if plan else ())
+            if site.max_rate is not None
+        },
         download_delay=settings.getfloat("DOWNLOAD_DELAY"),
         own_requests=not plan or plan.is_extended,
+        continuous=config.continuous,
         follows_links=plan is not None,
         **{name: getattr(config, name) for name in _FROM_CONFIG},
     )

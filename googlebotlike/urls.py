@@ -1,7 +1,9 @@
 """URL normalisation: the address to fetch, the host that paces it, and the key that names it."""
 
 import re
+from base64 import b64encode
 from typing import NamedTuple
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from ada_url import join_url
 from xxhash import xxh3_64_intdigest
@@ -90,6 +92,13 @@ def origin_of(url: str) -> str:
 def hostname_of(host: str) -> str:
     """A host without its port, and an IPv6 address without its brackets."""
     return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
+
+
+def basic_authorization(url: str) -> str | None:
+    """The Authorization header for the user name and password in a URL."""
+    if not (parts := urlsplit(url)).username:
+        return None
+    return "Basic " + b64encode(unquote_to_bytes(f"{parts.username}:{parts.password or ''}")).decode()
 
 
 def redact(text: str) -> str:

@@ -86,4 +86,4 @@ class RobotsMiddleware:
             # A stray link to a scheme that the site does not serve must not hold up the rest of it.
             request.meta[WAIT_UNTIL] = (permission.expires_at, permission.reason)
         else:
-            self._throttle.rates[host].wait_for_robots(permission.expires_at, permission.reason)
+            self._throttle.rates[host].hold(permission.expires_at, permission.reason)

@@ -17,7 +17,7 @@ class SeedSecretsMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         plan = Services.of(crawler).plan
-        if not (plan and plan.secrets):
+        if not (plan and (plan.secrets or plan.sites_file)):
             raise NotConfigured
         return cls(plan.secrets)
 

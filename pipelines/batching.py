@@ -7,17 +7,15 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
-from urllib.parse import unquote, urlsplit
 
 import aiohttp
 from scrapy.crawler import Crawler
-from w3lib.http import basic_auth_header
 
-from googlebotlike import __version__
 from googlebotlike.config import read_config
 from googlebotlike.errors import UserError
 from googlebotlike.policy.pace import read_retry_after
-from googlebotlike.urls import locate, origin_of
+from googlebotlike.urls import basic_authorization, locate, origin_of
+from googlebotlike.version import __version__
 
 logger = logging.getLogger(__name__)
 MAX_BATCH_BYTES = 5_000_000
@@ -61,9 +59,8 @@ class BatchingPipeline(ABC):
         self._crawler, self.config = crawler, read_config(crawler.settings)
         self.url = locate(address := self.address()).url
         self._headers = {"User-Agent": f"gblike/{__version__}", **self.config.sink_headers}
-        if user := (parts := urlsplit(address)).username:
-            basic = basic_auth_header(unquote(user), unquote(parts.password or ""), "utf-8")
-            self._headers["Authorization"] = basic.decode()
+        if basic := basic_authorization(address):
+            self._headers["Authorization"] = basic
         self._waiting: deque[_Entry] = deque()
         self._sender: asyncio.Task[None] | None = None
         self._is_down = False  # then each batch gets one try, so that the crawl can end

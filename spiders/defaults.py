@@ -32,16 +32,22 @@ COMPONENTS: dict[str, dict[str, Any]] = {
         "xml": "googlebotlike.extensions.exporters.WellFormedXmlExporter",
     },
 }
+CREDENTIAL_MIDDLEWARES = {
+    "googlebotlike.middlewares.credentials.LoginMiddleware": 575,  # between soft 404s (570) and decompression (590)
+    "googlebotlike.middlewares.credentials.CredentialsMiddleware": 820,  # just before the cache (830)
+}
 _UNUSED_EXTENSIONS = {  # slow to import
     "REMOTE_CONTROL_ENABLED": "remote_control.RemoteControl",
     "TELNETCONSOLE_ENABLED": "telnet.TelnetConsole",
 }
 
 
-def apply_defaults(settings: BaseSettings) -> None:
+def apply_defaults(settings: BaseSettings, *, with_credentials: bool) -> None:
     settings.setdict(VALUES, priority="addon")
     for name, components in COMPONENTS.items():
         settings[name].update({key: value for key, value in components.items() if key not in settings[name]})
+    for name, position in CREDENTIAL_MIDDLEWARES.items() if with_credentials else ():
+        settings["DOWNLOADER_MIDDLEWARES"].setdefault(name, position)
     for switch, extension in _UNUSED_EXTENSIONS.items():
         if not settings.getbool(switch):
             settings["EXTENSIONS_BASE"].pop(f"scrapy.extensions.{extension}", None)

@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from googlebotlike.config import read_config
+from googlebotlike.config import SEED_KEYS, read_config
 from googlebotlike.http.meta import RESULT
 from googlebotlike.indexing.scope import Several, SitePlan, make_plan
 from googlebotlike.policy.verdict import Event
@@ -34,9 +34,13 @@ class SiteSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         urls = spider.url or spider.start_urls
-        spider.plan = make_plan(urls, spider.seeds, spider.sitemap, spider.domains, spider.allow, spider.deny)
+        rules = {key: value for key in SEED_KEYS if (value := kwargs.get(key))}
+        sites_file = str(crawler.settings["GOOGLEBOTLIKE_SITES"] or "")
+        spider.plan = make_plan(
+            urls, spider.seeds, spider.sitemap, spider.domains, spider.allow, spider.deny, rules, sites_file
+        )
         spider.plan.is_extended = cls.parse_page is not SiteSpider.parse_page
-        apply_defaults(crawler.settings)
+        apply_defaults(crawler.settings, with_credentials=bool(spider.plan.credentials or sites_file))
         spider._markdown = read_config(crawler.settings).markdown
         return spider
 

@@ -14,9 +14,10 @@ from scrapy.crawler import Crawler
 from scrapy.settings import default_settings
 
 from googlebotlike.api.messages import TAKEN, CrawlOrder, FailureMessage, ItemMessage, LogMessage
-from googlebotlike.cli.crawl import SPIDER_ARGUMENTS, crawl
+from googlebotlike.cli.crawl import crawl
 from googlebotlike.cli.options import project_settings
-from googlebotlike.config import PREFIX
+from googlebotlike.cli.tuning import tune_process
+from googlebotlike.config import PREFIX, SPIDER_ARGUMENTS
 from googlebotlike.errors import UserError
 from googlebotlike.extensions.exporters import as_json
 
@@ -106,6 +107,7 @@ def main() -> int:
         arguments, settings = _sorted_out(msgspec.json.decode(line, type=CrawlOrder))
         caller.setLevel(settings["LOG_LEVEL"])
         logging.root.addHandler(caller)
+        tune_process()
         code = crawl(arguments, settings, None)
     except Exception as error:
         if not isinstance(error, UserError | OSError):

@@ -33,7 +33,7 @@ class _LiveFetch:
     def __init__(self, store: Store, crawler: str, url: str, from_public: bool) -> None:
         self._store, self._crawler = store, crawler
         plan = make_plan([url], None, None, None, None, None)
-        self._chain, self._logins = RedirectChain(plan.seeds[0], from_public), plan.logins
+        self._chain, self._credentials = RedirectChain(plan.seeds[0], from_public), plan.credentials
         self.outcome = LiveTest()
 
     async def run(self, services: Services) -> LiveTest:
@@ -83,8 +83,8 @@ class _LiveFetch:
         meta = dict.fromkeys(VISIT_META, True)
         meta |= {FROM_PUBLIC: chain.from_public, "is_start_request": not self.outcome.hops}
         request = Request(chain.target.url, meta=meta)
-        if login := self._logins.get(origin_of(request.url)):
-            request.headers[b"Authorization"] = login
+        if credentials := self._credentials.get(origin_of(request.url)):
+            request.headers.update(credentials.headers)
         chain.cookies.add_cookie_header(request)
         return request
 

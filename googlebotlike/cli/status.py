@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from googlebotlike.cli.options import add_store_options, chosen_crawler, chosen_store
 from googlebotlike.errors import UserError
+from googlebotlike.explain.health import problems
 from googlebotlike.explain.hosts import Hosts, HostStatus, most_telling, pause_sentence
 from googlebotlike.explain.topics import relative
 from googlebotlike.inputs.seeds import seed_url
@@ -23,6 +24,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help=f"show every host, not only the first {SHOWN}: those in trouble, then by backlog",
     )
+    parser.add_argument(
+        "--check", action="store_true", help="say only what needs attention, and exit 1 if anything does"
+    )
+    parser.add_argument(
+        "--max-age",
+        metavar="SECONDS",
+        type=float,
+        help="for --check: how long ago a crawl may last have run; default: 300 if it is continuous, else two days",
+    )
     add_store_options(parser)
 
 
@@ -33,6 +43,11 @@ def run(args: argparse.Namespace) -> int:
     # Requests that reach no web server, such as for files, have an empty host.
     names = [host for host in store.hosts(crawler) if host]
     names = list(dict.fromkeys(host for typed in args.hosts for host in _named(typed, names))) or names
+    if args.check:
+        found = list(problems(store, crawler, names, args.max_age))
+        text = "\n".join(map(printable, found)) or f"{crawler} is well."
+        print(json.dumps({"crawler": crawler, "problems": found}) if args.json else text)
+        return 1 if found else 0
     backlogs = dict(zip(names, hosts.backlogs(names), strict=True))
     troubled = hosts.in_trouble(names)
     statuses = hosts.statuses(

@@ -147,7 +147,9 @@ class Hosts:
             (1 / named if named else 0.0, "HOST_RATES names it"),
             (settings.download_delay, "DOWNLOAD_DELAY is set"),
         )
-        gap = gap_of(pace, Limits(settings.start_rate, settings.max_rate, least_gap))
+        gap = gap_of(
+            pace, Limits(settings.start_rate, settings.site_rates.get(host, settings.max_rate), least_gap)
+        )
         if not gap or gap > least_gap:
             cause = f"it is recovering from {pace.cause or 'trouble'}" if pace.recovering else ""
         return 1 / gap if gap else None, cause

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import msgspec
@@ -27,7 +26,6 @@ from googlebotlike.runtime.analyser import Analyser
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.store.client import StoreClient
 from googlebotlike.store.records import Entry, Spaces
-from googlebotlike.urls import origin_of
 
 # Roughly the bytes that waiting pages may take. Seeds have a reserve, so that other pages cannot crowd them out.
 ROOM, ROOM_FOR_SEEDS = 32 * 2**20, 128 * 2**20
@@ -55,11 +53,10 @@ class DesktopSampler:
         robots: RobotsCache,
         fetcher: SideFetcher,
         analyser: Analyser,
-        logins: Mapping[str, bytes],
         lifecycle: Lifecycle,
     ) -> None:
         self._config, self._store, self._space, self._robots = config, store, spaces.devices, robots
-        self._fetcher, self._analyser, self._logins, self._lifecycle = fetcher, analyser, logins, lifecycle
+        self._fetcher, self._analyser, self._lifecycle = fetcher, analyser, lifecycle
         self._lines: dict[str, deque[_DeviceSample]] = {}
         self._workers: dict[str, asyncio.Task[None]] = {}
         self._size = 0
@@ -100,7 +97,7 @@ class DesktopSampler:
     ) -> list[tuple[Request, View | None]]:
         page, mobile = entry.page, response.request
         assert mobile
-        last = self._request(response.url, mobile)
+        last = side_request(response.url, mobile)
         if b"Cookie" in mobile.headers:
             last.headers[b"Cookie"] = mobile.headers[b"Cookie"]
         # Like is compared with like: documents as they are served, before any script has run.
@@ -108,15 +105,9 @@ class DesktopSampler:
         view = View(response.status, None, analysis, TRUNCATED in response.flags) if as_served else None
         if page.url == response.url:
             return [(last, view)]
-        first = self._request(page.url, mobile)
+        first = side_request(page.url, mobile)
         first.meta[FROM_PUBLIC] = page.from_public
         return [(first, None), (last, view)]
-
-    def _request(self, url: str, like: Request) -> Request:
-        request = side_request(url, like)
-        if login := self._logins.get(origin_of(url)):
-            request.headers[b"Authorization"] = login
-        return request
 
     async def _work(self, host: str) -> None:
         line = self._lines[host]

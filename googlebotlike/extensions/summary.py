@@ -31,6 +31,7 @@ LEFT_OUT = {
     "not_found": "not found",
     "soft_404": "soft 404",
     "noindex": "marked noindex",
+    "follow_only": "read only for links",
     "unsupported_type": "neither HTML nor text",
     "server_error": "failed, to be tried again",
     "not_rendered": "left as last rendered",
@@ -102,7 +103,7 @@ class Summary:
         self._clear()
         self._live = False
         text = "\n".join(map(printable, self._lines()))
-        if self._crawler.settings["LOG_FILE"]:
+        if self._crawler.settings["LOG_FILE"] or not self._crawler.settings.getbool("LOG_ENABLED"):
             logger.info("%s", text)
         if self._crawler.settings.getbool("LOG_ENABLED"):
             print(text, file=sys.stderr)

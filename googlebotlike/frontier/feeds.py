@@ -26,13 +26,13 @@ class Feeds:
         self,
         crawler: Crawler,
         on_fault: Callable[[BaseException], None],
-        on_item_failed: Callable[[Any, Any, Exception], None] | None = None,
+        on_item_failed: Callable[[Any, Any, Exception], None],
     ) -> None:
         """on_fault is told when a feed can take nothing more, and on_item_failed(item, response, error)
         when one refuses an item, which the others still get.
         """
         self._crawler, self._on_fault = crawler, on_fault
-        self._on_item_failed = on_item_failed or (lambda item, response, error: on_fault(error))
+        self._on_item_failed = on_item_failed
         self._files: dict[FeedBatch, _WatchedFile] = {}
         self._lost = False  # whether items written since the last secure() may be in no file
         self._lock = asyncio.Lock()

@@ -223,7 +223,7 @@ class Frontier:
     def _servable(self, queue: HostQueue) -> int:
         config, own, now, host = self._config, queue.state.budget, self._now(), self._rates[queue.host]
         rate = min(rate_of(host.pace, host.limits), 1 / host.gap) if host.gap else math.inf
-        learned = budget.learned_limit(own, rate) if config.incremental and config.max_rate else None
+        learned = budget.learned_limit(own, rate) if config.incremental and host.limits.max_rate else None
         own.limit = config.daily_budget or learned
         refreshing = own.refreshed_at > now - config.day and queue.falls_due_before(now + config.day)
         return budget.servable(own, rate, config.day, refreshing) or EVERYTHING

@@ -68,6 +68,15 @@ class Outbox:
         for waiting in (self._written, self._securing):
             waiting.pop((self._space, page), None)
 
+    def withhold(self, key: Hashable, page: str) -> None:
+        """The page stays marked, for the next run."""
+        if self._latest.get(page) is self._deliveries.get(key):
+            self._latest.pop(page, None)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._deliveries
+
     def is_delivering(self, page: str) -> bool:
         return page in self._latest
 

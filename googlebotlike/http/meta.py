@@ -5,6 +5,7 @@ DECODED_SIZE = "googlebotlike_decoded_size"  # of a compressed body, while it is
 MAX_BYTES = "googlebotlike_max_bytes"  # cut the body here, whatever its type
 SITE = "googlebotlike_site"  # a visit of the site spider, which reads only what it can index
 SIDE = "googlebotlike_side"  # robots.txt, a probe or the like, which no callback sees
+ANONYMOUS = "googlebotlike_anonymous"  # another site asks for it, so it gets no credentials
 EXCUSED = "googlebotlike_excused"  # how often it was sent again without using up a retry
 WAIT_UNTIL = "googlebotlike_wait_until"  # (time, cause) for the scheduler that takes it back
 DISTRUSTS = "googlebotlike_distrusts"  # the host's validators have lied

@@ -32,7 +32,8 @@ async def judge_response(
     if response.status == 304 and page.digest:
         said = directives_for(analyser.tokens, header_rules(header_lines(response, b"X-Robots-Tag")))
         expiry = min(filter(None, (said.unavailable_after, page.unavailable_after)), default=None)
-        return judge_directives(Directives(said.noindex, unavailable_after=expiry), 304, now), None
+        noindex = said.noindex and "noindex" not in analyser.site_of(response.url).ignore
+        return judge_directives(Directives(noindex, unavailable_after=expiry), 304, now), None
     try:
         result = await analyser.result_of(response, request.meta)
     except ParserFailed as error:

@@ -30,11 +30,11 @@ class ChangeDetector:
         frontier: Frontier,
         lifecycle: Lifecycle,
         now: Callable[[], float],
-        mode: str,
+        mode_of: Callable[[str], str],
     ) -> None:
-        """`mode` is the setting CHANGES."""
+        """`mode_of` gives the setting CHANGES for a URL."""
         self._documents, self._frontier, self._lifecycle, self._now = documents, frontier, lifecycle, now
-        self._mode = mode
+        self._mode_of = mode_of
         self._looks: WeakKeyDictionary[Job, int] = WeakKeyDictionary()
 
     async def compare(self, visit: Visit, analysis: Analysis) -> Comparison:
@@ -44,7 +44,7 @@ class ChangeDetector:
         found = await self.compare_content(visit.entry, analysis, visit)
         if found.look_again:
             return found
-        if found.change and self._mode != "items":
+        if found.change and self._mode_of(page.url) != "items":
             return found
         if page.version and visit.version and page.version != visit.version:
             return Comparison("what the spider makes of it has changed", found.replaced)
@@ -66,7 +66,7 @@ class ChangeDetector:
         same_text = (old.title, old.text) == (analysis.title, analysis.text)
         if page.extractor != EXTRACTOR_VERSION:
             change = None if same_text else "this release reads it better, or it has changed"
-        elif self._mode == "exact" or not (analysis.title or analysis.text or old.text):
+        elif self._mode_of(page.url) == "exact" or not (analysis.title or analysis.text or old.text):
             change = "it differs"
         else:
             was = old.title, old.text, await self._documents.read_evidence(entry.name)

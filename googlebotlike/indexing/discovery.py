@@ -14,7 +14,7 @@ from googlebotlike.policy.verdict import PageState
 from googlebotlike.store.base import Ref
 from googlebotlike.store.bulk import place_when_due
 from googlebotlike.store.records import Entry, Lane, Page
-from googlebotlike.urls import Target
+from googlebotlike.urls import Target, locate
 
 logger = logging.getLogger(__name__)
 
@@ -54,10 +54,21 @@ class Discovery:
 
     def refusal(self, page: Page) -> str | None:
         if page.is_sitemap or page.depth == 0:
-            return None
+            return self.exclusion(page)
         if 0 < self.depth_limit < page.depth:
             return f"it is more than DEPTH_LIMIT={self.depth_limit} links from a seed"
         return self.scope.refusal(page.url)
+
+    def exclusion(self, page: Page) -> str | None:
+        """A refusal by the sites file, which also takes a page out of the index."""
+        if page.is_sitemap or not self.scope.site_of(page.url).in_file:
+            return None
+        if page.depth == 0:
+            # Unlike a seed of the past, a present one is in scope, and so is where it leads.
+            start = locate(page.via[0] if page.via else page.url)
+            if page.source == "submitted" or self.scope.seeds.has(start.url, start.key):
+                return None
+        return self.scope.refusal_by_site(page.url)
 
     async def sift(self, visit: Visit, links: Sequence[Link]) -> None:
         """Note in the visit the links on our hosts, and those of them that are news to us."""

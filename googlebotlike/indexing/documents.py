@@ -33,9 +33,11 @@ class Documents:
         outbox: Outbox,
         wall_clock: Callable[[], float],
         count: Callable[[str], None],
+        on_event: Callable[[Entry], None],
     ) -> None:
         self._writes, self._space, self._outbox = writes, spaces.documents, outbox
         self._wall_clock, self._count, self._evidence = wall_clock, count, spaces.evidence
+        self._on_event = on_event
 
     async def read(self, name: str) -> Document | None:
         return (await self.read_many([name])).get(name)
@@ -76,4 +78,5 @@ class Documents:
         self._writes.log_change(packed)
         self._outbox.mark(delivery, entry.name)
         self._count(f"event/{document.event}")
+        self._on_event(entry)
         return document

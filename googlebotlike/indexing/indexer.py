@@ -19,6 +19,7 @@ from googlebotlike.indexing.brake import Brake
 from googlebotlike.indexing.changes import ChangeDetector
 from googlebotlike.indexing.discovery import Discovery
 from googlebotlike.indexing.duplicates import Duplicates, candidate_of
+from googlebotlike.indexing.page_limits import RunLimit, SiteQuotas
 from googlebotlike.indexing.recorder import Recorder
 from googlebotlike.indexing.redirects import Redirects
 from googlebotlike.indexing.visit import Comparison, Visit
@@ -28,13 +29,13 @@ from googlebotlike.policy.canonical import prefer
 from googlebotlike.policy.verdict import Evidence, PageState, Verdict
 from googlebotlike.politeness.host_rates import HostRates
 from googlebotlike.runtime.analyser import Analyser
-from googlebotlike.store.records import Entry
+from googlebotlike.store.records import Entry, Lane
 from googlebotlike.urls import Target, digest
 
 logger = logging.getLogger(__name__)
 
 ERROR_DAYS = 2  # of errors, on a host that is otherwise well, before a page leaves the index
-_HAS_OWN_CONTENT = (PageState.INDEXED, PageState.NOINDEX)
+_HAS_OWN_CONTENT = (PageState.INDEXED, PageState.NOINDEX, PageState.FOLLOW_ONLY)
 
 
 class RenderStage(Protocol):
@@ -42,6 +43,9 @@ class RenderStage(Protocol):
 
     @property
     def is_working(self) -> bool: ...
+
+    def covers(self, url: str) -> bool:
+        """Whether rendering is on for the page's site."""
 
     def adopt(self, job: Job) -> bool:
         """Whether it takes over a job whose page was fetched earlier, and waits for it."""
@@ -67,6 +71,8 @@ class Indexer:
         recorder: Recorder,
         now: Callable[[], float],
         *,
+        quotas: SiteQuotas,
+        run_limit: RunLimit,
         discovery: Discovery | None = None,
         redirects: Redirects | None = None,
         render: RenderStage | None = None,
@@ -77,6 +83,7 @@ class Indexer:
         self._rates, self._changes, self._brake, self._duplicates = rates, changes, brake, duplicates
         self._recorder, self._now, self._discovery, self._redirects = recorder, now, discovery, redirects
         self._render, self._page_version = render, page_version
+        self._quotas, self._run_limit = quotas, run_limit
 
     async def is_public(self, job: Job) -> bool:
         return await self._resolver.is_public(job.host)
@@ -99,7 +106,7 @@ class Indexer:
         page, analysis = visit.page, visit.analysis
         if analysis and visit.is_link and not visit.is_challenge:
             page.shell = analysis.shell
-            if self._render:
+            if self._render and self._render.covers(page.url):
                 if await self._render.take(visit, analysis):
                     return
             elif (
@@ -118,8 +125,23 @@ class Indexer:
         if self._frontier.holds(visit.job):
             self._recorder.leave_unrendered(visit)
 
+    async def leave_out(self, visit: Visit, reason: str) -> None:
+        """Record a page that its site's rules do not admit. One that was indexed is gone."""
+        if not self._frontier.holds(visit.job):
+            return
+        was_indexed = visit.page.is_indexed
+        visit.verdict, visit.response, visit.analysis = Verdict(PageState.OUT_OF_SCOPE, reason), None, None
+        visit.links, visit.new_links = [], []
+        self._recorder.record(visit, Evidence.ABSENCE)
+        self._frontier.move(visit.entry, Lane.OUT_OF_SCOPE)
+        if was_indexed:
+            await self._duplicates.wake_alternates(visit.entry)
+
     async def conclude(self, visit: Visit) -> None:
-        page, answer = visit.page, visit.verdict
+        page = visit.page
+        if reason := self._why_follow_only(visit):
+            visit.verdict = Verdict(PageState.FOLLOW_ONLY, reason)
+        answer = visit.verdict
         was_indexed = page.is_indexed
         glimpse = await self._compare(visit)
         if visit.comparison.look_again:
@@ -133,7 +155,11 @@ class Indexer:
         # Content that is still served, if under another URL, has not turned.
         turned = evidence is not Evidence.NONE and glimpse.look is not Look.AS_BEFORE
         suspect = turned if was_indexed else self._brake.suspects_a_block(visit)
-        if suspect and await self._brake.holds(visit, glimpse):
+        if (
+            suspect
+            and visit.verdict.state is not PageState.FOLLOW_ONLY
+            and await self._brake.holds(visit, glimpse)
+        ):
             if self._frontier.holds(visit.job):
                 self._recorder.hold(visit)
             return
@@ -148,8 +174,19 @@ class Indexer:
             return  # its lease was lost, so the page is another worker's now
         if page.is_indexed != was_indexed and evidence is Evidence.CONTENT:
             visit.job.send_back(None)  # it was found to be a duplicate meanwhile, so it is judged afresh
-            return
-        await self._record(visit, evidence, other)
+        elif self._run_limit.reached.is_set():
+            visit.job.send_back(None)  # it is left for the next run
+        elif evidence is Evidence.CONTENT and not other and (full := self._quotas.refusal(visit.entry)):
+            await self.leave_out(visit, full)
+        else:
+            await self._record(visit, evidence, other)
+
+    def _why_follow_only(self, visit: Visit) -> str | None:
+        if not (
+            self._discovery and visit.is_link and visit.analysis and visit.verdict.state is PageState.INDEXED
+        ):
+            return None
+        return self._discovery.scope.why_follow_only(visit.page.url, visit.analysis.kind)
 
     async def _record(self, visit: Visit, evidence: Evidence, other: Entry | None) -> None:
         entry, page, was_indexed = visit.entry, visit.page, visit.page.is_indexed

@@ -16,9 +16,11 @@ from googlebotlike.frontier.write_buffer import WriteBuffer
 from googlebotlike.http.meta import FROM_PUBLIC, MAX_BYTES, VISIT_META
 from googlebotlike.indexing.discovery import Discovery
 from googlebotlike.indexing.indexer import Indexer, RenderStage
+from googlebotlike.indexing.page_limits import SiteQuotas
 from googlebotlike.indexing.pruning import Pruner
 from googlebotlike.indexing.redirects import Redirects
 from googlebotlike.indexing.scope import SitePlan
+from googlebotlike.indexing.scope_advice import ScopeAdvice
 from googlebotlike.indexing.scope_changes import apply_scope, scope_of
 from googlebotlike.indexing.seeds import Seeds
 from googlebotlike.indexing.sitemaps import Sitemaps
@@ -31,7 +33,6 @@ from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.runtime.parser_pool import ParserFailed
 from googlebotlike.store.client import StoreClient
 from googlebotlike.store.records import Entry, Lane, Page
-from googlebotlike.urls import origin_of
 from googlebotlike.wording import counted
 
 logger = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ class LinkRequests:
         pruner: Pruner,
         requeuer: Requeuer,
         indexer: Indexer,
+        quotas: SiteQuotas,
         render: RenderStage | None,
         lifecycle: Lifecycle,
         make_request: Callable[..., Request],
@@ -62,6 +64,7 @@ class LinkRequests:
         self._discovery, self._seeds, self._sitemaps, self._redirects = discovery, seeds, sitemaps, redirects
         self._pruner, self._requeuer, self._indexer, self._render = pruner, requeuer, indexer, render
         self._lifecycle, self._make_request = lifecycle, make_request
+        self._quotas, self._advice = quotas, ScopeAdvice(plan)
         self._reread: set[str] = set()  # hosts whose pages have links that are in scope only now
         self._scoped: set[str] = set()  # hosts whose scope has been written down
         self.answering_hosts: set[str] = set()  # that have given this run a page
@@ -70,9 +73,18 @@ class LinkRequests:
     async def open(self, *, whole_pass: bool) -> None:
         crawler = self._frontier.crawler
         await self.learn_seed_redirects()
-        self._reread, left_out = await self._store.run(
-            lambda store: apply_scope(store, crawler, self._discovery, whole_pass=whole_pass)
-        )
+        await self._frontier.sync()
+        async with self._frontier.lock:
+            reread, left_out, dropped = await self._store.run(
+                lambda store: apply_scope(store, crawler, self._discovery, whole_pass=whole_pass)
+            )
+            await self._store.run(lambda store: self._quotas.recount(store, crawler))
+        self._reread |= reread
+        if dropped and self._plan.sites_file:
+            self._lifecycle.remark(
+                f"No longer in the sites file: {', '.join(dropped[:5])}. Their pages are kept, but not refreshed. "
+                "`googlebotlike forget HOST` removes them."
+            )
         if left_out:
             self._lifecycle.remark(
                 f"Out of scope now: {counted(left_out, 'indexed page')}, which `export` keeps but no run refreshes. "
@@ -80,7 +92,14 @@ class LinkRequests:
             )
         await self._seeds.inject(self._lifecycle)
         for sitemap in self._plan.sitemaps:
-            await self._sitemaps.read_now(sitemap)
+            await self._sitemaps.read_now(sitemap, self._plan.sitemap_owners.get(sitemap.host, sitemap.host))
+
+    async def reopen(self) -> None:
+        """The sites file has changed."""
+        await self.open(whole_pass=False)
+        for queue in list(self._frontier.queues):
+            if self._plan.scope.has_host(queue.host):
+                self._frontier.notify_work(queue.host)
 
     @property
     def is_working(self) -> bool:
@@ -90,6 +109,10 @@ class LinkRequests:
         await self._seeds.learn_redirects()
 
     def close(self) -> None:
+        for remark in self._advice.remarks():
+            self._lifecycle.remark(remark)
+        if full := sorted(self._quotas.reached):
+            self._lifecycle.remark(f"Pages were left out by max_pages: {', '.join(full[:5])}")
         if self._shells:
             hosts = ", ".join(host for host, _ in self._shells.most_common(5))
             more = f" and {counted(len(self._shells) - 5, 'more host')}" if len(self._shells) > 5 else ""
@@ -100,7 +123,9 @@ class LinkRequests:
 
     def request_for(self, job: Job) -> Request | None:
         page, chain = job.entry.page, self._redirects.chain_of(job)
-        if not chain and (self._awaits_rendering(job) or self._refuse(job)):
+        if page.is_indexed and (exclusion := self._discovery.exclusion(page)):
+            job.give_up(exclusion)  # unsent, on to its `gone`
+        elif not chain and (self._awaits_rendering(job) or self._refuse(job)):
             return None
         url = chain.target.url if chain else page.url
         if (host := url.split("/", 3)[2]) != job.host:
@@ -114,8 +139,6 @@ class LinkRequests:
         if not self._discovery.follows_links and not chain:
             meta["is_start_request"] = True
         headers = self._validators(job.entry) if url == page.url else {}
-        if self._plan.logins and (login := self._plan.logins.get(origin_of(url))):
-            headers[b"Authorization"] = login
         request = self._make_request(url, headers=headers, meta=meta)
         if chain:
             chain.cookies.add_cookie_header(request)
@@ -132,7 +155,7 @@ class LinkRequests:
             or page.extractor != EXTRACTOR_VERSION
             or entry.host in self._reread
             or not may_revalidate(self._frontier.queue(entry.host).state.validators, page.not_modified)
-            or (self._render and self._render.needs_document(entry))
+            or (self._render and self._render.covers(page.url) and self._render.needs_document(entry))
         )
         pairs = (
             ()
@@ -156,12 +179,16 @@ class LinkRequests:
     def _refuse(self, job: Job) -> bool:
         """Record a URL that is not to be fetched after all."""
         entry, page = job.entry, job.entry.page
-        if entry.host not in self._scoped:
+        if entry.host not in self._scoped and self._plan.scope.has_host(entry.host):
             self._scoped.add(entry.host)
             self._writes.write(
-                self._frontier.spaces.scopes, entry.host, msgspec.json.encode(scope_of(self._discovery))
+                self._frontier.spaces.scopes,
+                entry.host,
+                msgspec.json.encode(scope_of(self._discovery, entry.host)),
             )
-        refusal = self._discovery.refusal(page)
+        refusal = self._discovery.refusal(page) or self._quotas.refusal(entry)
+        if self._plan.sites_file and not self._plan.scope.has_host(entry.host):
+            refusal = "its site has left the sites file"
         if (
             not self._discovery.follows_links
             and not self._plan.seeds.has(page.url, entry.key)
@@ -184,13 +211,17 @@ class LinkRequests:
         if page.is_sitemap and isinstance(outcome, Response) and 200 <= outcome.status < 300:
             return await self._read_sitemap(job, request, outcome)
         visit = await self._indexer.read(job, request, outcome)
+        if exclusion := self._discovery.exclusion(page):
+            await self._indexer.leave_out(visit, exclusion)
+            return visit
         if 200 <= visit.status < 400:
             self.answering_hosts.add(job.entry.host)
         await self._indexer.index(visit)
         if not self._frontier.holds(job):
+            self._advice.note(visit)
             if self._discovery.follows_links and not page.is_sitemap and page.state not in _NOT_REACHED:
                 self._sitemaps.look_for(visit)
-            if page.shell and visit.analysis and not self._render:
+            if page.shell and visit.analysis and not (self._render and self._render.covers(page.url)):
                 self._shells[job.entry.host] += 1
         return visit
 

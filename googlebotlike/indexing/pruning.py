@@ -14,7 +14,7 @@ from googlebotlike.urls import locate
 
 logger = logging.getLogger(__name__)
 
-USEFUL = (PageState.INDEXED, PageState.NOINDEX, PageState.REDIRECT)
+USEFUL = (PageState.INDEXED, PageState.NOINDEX, PageState.FOLLOW_ONLY, PageState.REDIRECT)
 
 
 class Pruner:

@@ -11,10 +11,12 @@ from scrapy.http import Response
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.frontier.outbox import Outbox
 from googlebotlike.indexing.documents import Documents
+from googlebotlike.indexing.page_limits import RunLimit
 from googlebotlike.indexing.visit import PageResult, Visit
 from googlebotlike.policy.verdict import Event
 from googlebotlike.store.items import item_of
-from googlebotlike.store.records import Document, split_name
+from googlebotlike.store.records import Document, name_of, split_name
+from googlebotlike.urls import locate
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +30,7 @@ class Publisher:
         count: Callable[[str], None],
         signal_gone: Callable[[Document], Awaitable[BaseException | None]],
         process_item: Callable[[Any, Response], Awaitable[None]] | None,
+        limit: RunLimit,
         *,
         replays_by_fetching: bool,
         markdown: bool,
@@ -35,11 +38,13 @@ class Publisher:
         """`process_item` is for a spider whose items are these events. `signal_gone` returns a handler's error."""
         self._frontier, self._documents, self._outbox, self._count = frontier, documents, outbox, count
         self._signal_gone, self._process_item = signal_gone, process_item
-        self._replays_by_fetching = replays_by_fetching
-        self._markdown = markdown
+        self._limit, self._replays_by_fetching, self._markdown = limit, replays_by_fetching, markdown
 
     async def publish(self, visit: Visit) -> PageResult:
         job, page = visit.job, visit.page
+        for document in [document for document in visit.events if not self._limit.take()]:
+            visit.events.remove(document)
+            self._outbox.withhold(job, name_of(*locate(document.url)[1:]))
         with self._frontier.parked(job):
             if not await self._outbox.cleared_to_send(job):
                 visit.events.clear()
@@ -65,7 +70,6 @@ class Publisher:
             if self._outbox.is_delivering(name):
                 continue  # a newer event is on its way
             logger.debug("Delivering %s again", name)
-            self._count("replayed")
             entry, document = entries.get(split_name(name)), documents.get(name)
             is_gone = document and document.event == Event.GONE
             # What a spider makes of a page is not stored, so it needs the page again.
@@ -73,6 +77,9 @@ class Publisher:
                 self._frontier.update(entry, redeliver=True)
                 self._frontier.fetch_soon(entry)
                 document = document if is_gone else None
+            if document and not self._limit.take():
+                break
+            self._count("replayed")
             if document:
                 stand_in = Request(document.url, meta={"verbatim_url": True})
                 self._outbox.mark(stand_in, name)

@@ -212,7 +212,9 @@ class Recorder:
             page.history.tier = 0.0  # how long it stood still says nothing about how long it will be away
         hub = page.is_start or (bool(visit.new_links) and not visit.is_first)
         # A noindex page is still worth reading for its links.
-        missing = not (page.is_indexed or (page.state is PageState.NOINDEX and visit.links))
+        missing = not (
+            page.is_indexed or (page.state in (PageState.NOINDEX, PageState.FOLLOW_ONLY) and visit.links)
+        )
         queue = self._frontier.queue(entry.host)
         due = plan_revisit(entry, queue, config, now, changed=changed, missing=missing, hub=hub)
         if doubtful:

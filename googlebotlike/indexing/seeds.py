@@ -41,6 +41,7 @@ class Seeds:
 
     async def inject(self, lifecycle: Lifecycle) -> None:
         """The crawl starts on the first seeds, while the rest follow."""
+        self._injected = 0
         await self._inject_more()
         if self.is_injecting:
             lifecycle.spawn(self._inject_the_rest(lifecycle))
@@ -75,12 +76,12 @@ class Seeds:
         for _ in range(3):
             for source, targets in (found or {}).items():
                 for target in targets if source in self._plan.scope.hosts else ():
-                    self._plan.scope.add_host(target)
+                    self._plan.scope.add_host(target, like=source)
 
     async def widen_scope(self, seed: Entry, host: str) -> None:
         if not self._plan.scope.has_host(host):
             logger.debug("%s leads to %s, which is now in scope", seed.page.url, host)
-            self._plan.scope.add_host(host)
+            self._plan.scope.add_host(host, like=seed.host)
             await self._store.revise(
                 self._frontier.spaces.notes,
                 SEED_REDIRECTS,

@@ -57,12 +57,12 @@ class Sitemaps:
         host = target.host if self._scope.has_host(target.host) else owner
         self._discovery.offer(Target(target.url, host, sitemap_key(target.key)), page, SITEMAP_WEIGHT)
 
-    async def read_now(self, target: Target) -> None:
+    async def read_now(self, target: Target, owner: str) -> None:
         """A sitemap that the user names is read on every run, since it may list what is new."""
-        ref = (target.host, sitemap_key(target.key))
+        ref = (target.host if self._scope.has_host(target.host) else owner, sitemap_key(target.key))
         entry = (await self._frontier.find([ref])).get(ref)
         if entry is None:
-            self.offer(target, Page(target.url, source="seed"), target.host)
+            self.offer(target, Page(target.url, source="seed"), owner)
         else:
             self._frontier.fetch_soon(entry)
 

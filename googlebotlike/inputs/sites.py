@@ -6,17 +6,16 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, Literal
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec import Struct, field, structs
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
-from w3lib.http import basic_auth_header
 
 from googlebotlike.errors import UserError
 from googlebotlike.inputs.environment import expand
 from googlebotlike.inputs.saved import fault, read_lines, shown
 from googlebotlike.inputs.seeds import looks_like_url, seed_url
-from googlebotlike.urls import BadUrl, locate, origin_of
+from googlebotlike.urls import BadUrl, basic_authorization, locate, origin_of
 
 MAX_SIZE = 5_000_000
 LISTING = "listing"
@@ -38,9 +37,26 @@ class Login(Struct, frozen=True):
     logged_in: str = ""  # a CSS selector for something that every page has during a session
 
 
+class Credentials(Struct, frozen=True):
+    """They go to one origin alone."""
+
+    headers: Secrets = field(default_factory=Secrets)
+    login: Login | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.headers or self.login)
+
+    @property
+    def has_session(self) -> bool:
+        return self.login is not None or "Cookie" in self.headers
+
+    def merged(self, other: "Credentials") -> "Credentials":
+        return Credentials(Secrets(self.headers | other.headers), other.login or self.login)
+
+
 class Site(Struct, frozen=True):
     url: str
-    scope: Literal["host", "path"] = "host"
+    scope: Literal["host", "path"] | None = None  # None is the host, though nobody said so
     allow: tuple[re.Pattern[str], ...] = ()
     deny: tuple[re.Pattern[str], ...] = ()
     follow_only: tuple[re.Pattern[str], ...] = ()
@@ -49,12 +65,17 @@ class Site(Struct, frozen=True):
     remove: tuple[str, ...] = ()
     headers: Secrets | None = None
     ignore: tuple[str, ...] = ()
-    changes: Literal["material", "exact"] = "material"
-    max_rate: float | None = None  # None leaves it to the setting, and 0 means no limit
+    changes: Literal["material", "exact"] | None = None  # None leaves it to the setting, here and below
+    max_rate: float | None = None  # 0 means no limit
     max_pages: int | None = None
     render: Literal["off", "auto", "always"] | None = None
     sitemaps: tuple[str, ...] = ()
     login: Login | None = None
+    in_file: bool = False
+
+    @property
+    def credentials(self) -> Credentials:
+        return Credentials(self.headers or Secrets(), self.login)
 
     @property
     def host(self) -> str:
@@ -63,7 +84,7 @@ class Site(Struct, frozen=True):
     @property
     def folder(self) -> str:
         """The path that the site lies under, with a final slash."""
-        if self.scope == "host":
+        if self.scope != "path":
             return "/"
         parent, _, name = urlsplit(self.url).path.rpartition("/")
         is_file = not name or re.search(r"\.[a-z]\w{1,4}$", name)
@@ -118,10 +139,15 @@ def make_site(table: Mapping[str, Any], environment: Mapping[str, str]) -> Site:
     if patterns := values.get("follow_only"):
         values["follow_only"] = tuple(pattern for pattern in patterns if pattern.pattern != LISTING)
         values["follow_only_listings"] = len(values["follow_only"]) < len(patterns)
-    if user := (parts := urlsplit(typed)).username:
-        basic = basic_auth_header(unquote(user), unquote(parts.password or ""), "utf-8").decode()
-        values["headers"] = Secrets({"Authorization": basic} | values.get("headers", {}))
-    return Site(url, **values)
+    return with_url(Site(url, **values), typed)
+
+
+def with_url(site: Site, url: str) -> Site:
+    """The same rules for another URL, whose user name and password become a header."""
+    headers = site.headers
+    if basic := basic_authorization(url):
+        headers = Secrets({"Authorization": basic} | (headers or {}))
+    return structs.replace(site, url=locate(url).url, headers=headers)
 
 
 def _site_tables(path: str, lines: list[str]) -> list[dict[str, Any]]:
@@ -283,6 +309,11 @@ def _secrets(value: Any, environment: Mapping[str, str]) -> Secrets:
 
 
 def _headers(value: Any, environment: Mapping[str, str]) -> Secrets:
+    if isinstance(value, str | list):  # as the command line gives them
+        lines = [line.partition(":") for line in _texts(value)]
+        if not all(colon for _, colon, _ in lines):
+            raise UserError('expected { Name = "value" }, or "Name: value"')
+        value = {name.strip(): text for name, _, text in lines}
     headers = _secrets(value, environment)
     for name, text in headers.items():
         if not _HEADER_NAME.fullmatch(name):

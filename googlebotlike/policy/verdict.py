@@ -24,6 +24,7 @@ class PageState(StrEnum):
     SITEMAP = auto()
     BLOCKED_BY_ROBOTS = auto()
     NOINDEX = auto()
+    FOLLOW_ONLY = auto()  # the user wants its links, but not its content
     NOT_FOUND = auto()
     SOFT_404 = auto()
     FORBIDDEN = auto()

@@ -47,7 +47,7 @@ class HostRate:
         self.freed = asyncio.Event()
         self._own_gap = limits.min_gap  # from settings
         self._crawl_delays: dict[str, float] = {}  # by origin
-        self._robots_pause = (0.0, "")
+        self._hold = (0.0, "")
         self._used_at, self._fresh_until, self._last_sent = now, 0.0, 0.0
         self._planned = 0.0  # its next send time, counting requests on their way to the throttle
         self._expected = 0  # those requests
@@ -71,7 +71,7 @@ class HostRate:
     @property
     def pause(self) -> tuple[float, str]:
         """Until when the host is paused, and why."""
-        return max((self.pace.paused_until, self.pace.cause), self._robots_pause)
+        return max((self.pace.paused_until, self.pace.cause), self._hold)
 
     @property
     def opens_at(self) -> float | None:
@@ -85,7 +85,7 @@ class HostRate:
 
     def in_use_since(self, moment: float) -> bool:
         busy = self._connections or self._expected or self._waiting
-        return bool(busy) or max(self._used_at, self.next_send, self._robots_pause[0]) > moment
+        return bool(busy) or max(self._used_at, self.next_send, self._hold[0]) > moment
 
     def place_on(self, server: ServerRate) -> None:
         self.server = server
@@ -97,8 +97,9 @@ class HostRate:
             self.limits.min_gap = max(self._own_gap, *self._crawl_delays.values())
         return news
 
-    def wait_for_robots(self, until: float, cause: str) -> None:
-        self._robots_pause = (until, cause)
+    def hold(self, until: float, cause: str) -> None:
+        """Pause it in this process alone, for want of its robots.txt or a login."""
+        self._hold = (until, cause)
 
     def expect(self, now: float) -> float:
         """Count a request that is on its way. Returns the gap that `stop_expecting` takes back."""

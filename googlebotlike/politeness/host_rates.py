@@ -22,10 +22,16 @@ FORGET_AFTER = 600.0
 
 class HostRates:
     def __init__(
-        self, config: Config, settings: BaseSettings, store: StoreClient, notify: Callable[[str], None]
+        self,
+        config: Config,
+        settings: BaseSettings,
+        store: StoreClient,
+        notify: Callable[[str], None],
+        max_rate_of: Callable[[str], float | None] = lambda host: None,
     ) -> None:
-        """`notify` is told of a host that may be ready sooner than was thought."""
+        """`notify` is told of a host that may be ready sooner than was thought. `max_rate_of` overrules MAX_RATE."""
         self._config, self._settings, self._store, self._notify = config, settings, store, notify
+        self._max_rate_of = max_rate_of
         self._id = secrets.token_hex(4)
         self._hosts: dict[str, HostRate] = {}
         self._servers: dict[str, ServerRate] = {}
@@ -47,7 +53,17 @@ class HostRates:
         # Taking Scrapy's delay on ourselves moves that wait out of the downloader.
         gap = max(slot.get("delay", settings.getfloat("DOWNLOAD_DELAY")), 1 / host_rate if host_rate else 0)
         connections = slot.get("concurrency", settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))
-        return Limits(config.start_rate, config.max_rate, gap, max(1, connections))
+        max_rate = self._max_rate_of(host)
+        return Limits(
+            config.start_rate, config.max_rate if max_rate is None else max_rate, gap, max(1, connections)
+        )
+
+    def reconfigure(self) -> None:
+        """The sites file has changed, and may have mended a login too."""
+        for host, rate in self._hosts.items():
+            rate.limits.max_rate = self._limits(host).max_rate
+            rate.hold(0.0, "")
+            self._notify(host)
 
     def server_at(self, address: str) -> ServerRate:
         return self._servers.get(address) or self._servers.setdefault(address, ServerRate(address))

@@ -62,7 +62,7 @@ class RobotsCache:
     def forget(self, host: str) -> None:
         for scheme in ("http", "https"):
             self._known.pop(f"{scheme}://{host}", None)
-        self._throttle.rates[host].wait_for_robots(0.0, "")
+        self._throttle.rates[host].hold(0.0, "")
 
     async def permission(self, request: Request, *, patient: bool) -> Permission:
         origin, host = origin_and_host(request)

@@ -95,7 +95,7 @@ class Throttle:
         rate = self.rates[host]
         rate.count_waiter(patient)
         try:
-            has_ceiling = self._config.max_rate and not request.meta.get("proxy")
+            has_ceiling = rate.limits.max_rate and not request.meta.get("proxy")
             if has_ceiling and (addresses := await self._resolver.resolve(host)):
                 rate.place_on(self.rates.server_at(min(addresses)))
             async with rate.turn:

@@ -29,7 +29,7 @@ class PendingPage(Struct):
     @classmethod
     def of(cls, request: Request, response: Response, hops: int, reason: str, on_trial: bool) -> Self:
         headers = {name: list(values) for name, values in response.headers.items()}
-        if b"Authorization" in request.headers:
+        if request.meta.get("dont_cache"):  # as for a request with credentials
             headers.pop(b"Set-Cookie", None)  # it would be as good as the password
         meta = {name: request.meta[name] for name in _KEPT_META if name in request.meta}
         return cls(

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
@@ -16,7 +16,7 @@ from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp, PrivateAddress
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.http.dns import Resolver
-from googlebotlike.http.meta import FROM_PUBLIC, MAX_BYTES, SIDE, TRUNCATED
+from googlebotlike.http.meta import ANONYMOUS, FROM_PUBLIC, MAX_BYTES, SIDE, TRUNCATED
 from googlebotlike.http.requests import side_request
 from googlebotlike.http.responses import describe, redirect_target
 from googlebotlike.indexing.redirects import MAX_HOPS
@@ -47,12 +47,11 @@ class Resources:
         robots: RobotsCache,
         resolver: Resolver,
         lifecycle: Lifecycle,
-        logins: Mapping[str, bytes],
         now: Callable[[], float],
     ) -> None:
         self._crawler, self._config, self._frontier, self._rates = crawler, config, frontier, rates
         self._robots, self._resolver, self._lifecycle = robots, resolver, lifecycle
-        self._logins, self._now = logins, now
+        self._now = now
         # Shorter than any wait for a revisit, which must see what has changed.
         self._lifetime = self._config.tiers[0] / 2
         self._kept: dict[str, tuple[float, Reply]] = {}
@@ -67,7 +66,8 @@ class Resources:
         if ask.method != "GET" or not (is_code or ask.headers.keys().isdisjoint(_CREDENTIALS)):
             return await self._follow(ask, page)
         varying = [] if is_code else sorted(item for item in ask.headers.items() if item[0] != "referer")
-        key = repr((ask.url, page.from_public, ask.headers.get("origin"), varying))
+        is_own = ask.url.partition("://")[2].startswith(f"{page.host}/")
+        key = repr((ask.url, is_own, page.from_public, ask.headers.get("origin"), varying))
         lock = self._fetching.setdefault(key, asyncio.Lock())
         async with lock:
             until, reply = self._kept.get(key, (0.0, None))
@@ -98,7 +98,10 @@ class Resources:
         except BadUrl as error:
             raise Withheld(error) from None
         for _ in range(MAX_HOPS + 1):
-            response = await self._fetch(self._request(target, ask, from_public), target.host, page)
+            request = self._request(target, ask, from_public)
+            # Or one site's scripts could read another's private pages.
+            request.meta[ANONYMOUS] = target.host != page.host
+            response = await self._fetch(request, target.host, page)
             if (hop := redirect_target(response)) is None:
                 if TRUNCATED in response.flags:
                     raise Withheld("it is over the size limit")
@@ -123,8 +126,6 @@ class Resources:
     def own_request(self, url: str, from_public: bool) -> Request:
         request = side_request(url, Request(url, meta={FROM_PUBLIC: from_public}))
         request.meta.update({MAX_BYTES: self._config.max_bytes, "download_timeout": DOWNLOAD_TIMEOUT})
-        if login := self._logins.get(origin_of(url)):
-            request.headers[b"Authorization"] = login
         return request
 
     async def _fetch(self, request: Request, host: str, page: "PageSupplier") -> Response:

@@ -42,7 +42,7 @@ class RenderTriage:
         graph: LinkGraph,
         redirects: Redirects,
     ) -> None:
-        self._always, self._frontier, self._writes = config.render == "always", frontier, writes
+        self._default, self._frontier, self._writes = config.render, frontier, writes
         self._discovery, self._graph, self._redirects = discovery, graph, redirects
         self._space = frontier.spaces.unrendered
         self.queue = RenderQueue(store, frontier, writes, rates)
@@ -50,6 +50,12 @@ class RenderTriage:
     @property
     def is_working(self) -> bool:
         return bool(self.queue)
+
+    def covers(self, url: str) -> bool:
+        return self._mode(url) != "off"
+
+    def _mode(self, url: str) -> str:
+        return self._discovery.scope.site_of(url).render or self._default
 
     def adopt(self, job: Job) -> bool:
         if is_ours := job.entry.lane is Lane.TAKEN:
@@ -61,7 +67,7 @@ class RenderTriage:
 
     def needs_document(self, entry: Entry) -> bool:
         scripted, known = entry.page.scripted, self.templates(entry)
-        if scripted is None or self._always:
+        if scripted is None or self._mode(entry.page.url) == "always":
             return True
         key = scripted.template
         if policy.page_reason(scripted, entry.page.shell) or (key and policy.template_reason(known, key)):
@@ -104,7 +110,7 @@ class RenderTriage:
             scripted.template = 0
             page.rendering = "Not rendered: it is not HTML, or refreshes to another URL."
             return None, False
-        if self._always:
+        if self._mode(page.url) == "always":
             return "every page is", False
         length, missing = len(analysis.text), SOFT_404 in response.flags
         key = scripted.template = await off_loop_if_long(

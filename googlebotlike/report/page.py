@@ -29,6 +29,7 @@ STATES = {
     "below_threshold": ("Below the threshold", "blue"),
     "blocked_by_robots": ("Blocked by robots.txt", "grey"),
     "noindex": ("Marked noindex", "grey"),
+    "follow_only": ("Read only for links", "grey"),
     "redirect": ("Redirect", "teal"),
     "duplicate": ("Duplicate", "amber"),
     "trap": ("In a trap", "amber"),

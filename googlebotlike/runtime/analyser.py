@@ -10,6 +10,7 @@ from scrapy.http import Response
 
 from googlebotlike.http.meta import SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
 from googlebotlike.http.responses import body_format, header, header_lines, media_type, redirect_target
+from googlebotlike.inputs.sites import Site
 from googlebotlike.page.documents.formats import Format
 from googlebotlike.page.model import Analysis, Options, PageTooComplex
 from googlebotlike.policy.challenges import is_challenge
@@ -20,8 +21,15 @@ T = TypeVar("T")
 
 
 class Analyser:
-    def __init__(self, pool: ParserPool, tokens: tuple[str, ...], *, markdown: bool = False) -> None:
-        self._pool, self.tokens, self._markdown = pool, tokens, markdown
+    def __init__(
+        self,
+        pool: ParserPool,
+        tokens: tuple[str, ...],
+        site_of: Callable[[str], Site],
+        *,
+        markdown: bool = False,
+    ) -> None:
+        self._pool, self.tokens, self.site_of, self._markdown = pool, tokens, site_of, markdown
         self.template_of: Callable[[str], tuple[int, ...]] = lambda host: ()  # a run's frontier knows better
         self._known: WeakKeyDictionary[Response, Analysis | tuple[type[Exception], str]] = WeakKeyDictionary()
 
@@ -29,7 +37,8 @@ class Analyser:
         """May raise PageTooComplex or ParserFailed."""
         if response not in self._known:
             robots, links = header_lines(response, b"X-Robots-Tag"), header_lines(response, b"Link")
-            options = Options(self._markdown, template=self.template_of(response.url.split("/", 3)[2]))
+            site, template = self.site_of(response.url), self.template_of(response.url.split("/", 3)[2])
+            options = Options(self._markdown, site.content, site.remove, site.ignore, template)
             try:
                 self._known[response] = await self._pool.analyse(
                     response.url,

@@ -189,8 +189,10 @@ class RunSettings(Struct):
     tiers: tuple[float, ...] = ()
     obeys_robots: bool = True
     host_rates: dict[str, float] = {}
+    site_rates: dict[str, float] = {}  # in the place of max_rate, by host
     download_delay: float = 0.0
     min_priority: float | None = None
+    continuous: bool = False
     follows_links: bool | None = None  # the crawl finds pages itself, as `site` does; None if not known
     markdown: bool = False
     own_requests: bool = False  # the spider makes requests, which are keyed by fingerprint
@@ -199,6 +201,7 @@ class RunSettings(Struct):
 # Keys among a crawler's notes.
 RUN_SETTINGS = "settings"
 COMMANDS = "commands"
+PROBLEMS = "problems"  # what is wrong with the present run, or made the last one fail
 CLOCK = "clock"  # the latest time at which a worker was running
 
 FORGOTTEN = b"forget"  # in the place of a worker, on the mark of an undelivered page

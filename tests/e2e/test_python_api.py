@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from web import flat_site
 
-from googlebotlike.api.client import CrawlError, acrawl, crawl
+from googlebotlike import CrawlError, acrawl, crawl
 
 
 def children():

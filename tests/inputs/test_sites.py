@@ -102,7 +102,7 @@ def test_a_file_saved_on_windows_reads_the_same(read, encoding):
         ),
         ("Bearer ${TOKEN}", "$TOKEN", "line 10: headers.authorization: write ${TOKEN}"),
         ("Bearer ${TOKEN}", "${BROKEN}", "line 10: headers.authorization: its value has a line break"),
-        ('{ authorization = "Bearer ${TOKEN}" }', '"Key: hunter2"', "line 10: headers: expected a table"),
+        ('{ authorization = "Bearer ${TOKEN}" }', '"Bearer hunter2"', "line 10: headers: expected { Name"),
         ('"/login"', '"https://sso.example.org/"', "line 19: login.url: a login is sent to the site's own"),
         ("${TOKEN}$1", "${NONE}", "line 20: login.fields.password: the environment variable NONE"),
         ("logged_in", "max_pages", "line 21: login.max_pages: there is no such key"),
