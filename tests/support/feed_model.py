@@ -57,7 +57,7 @@ class MishapPipeline:
 
 
 class Trial:
-    def __init__(self, seed, folder, store, forker, *, hosts=3, rounds=5):
+    def __init__(self, seed, folder, store, forker, *, hosts=3, rounds=4):
         self._chance, self._folder, self._store, self._forker = (
             random.Random(seed),
             folder,

@@ -51,7 +51,7 @@ def _preload():
 
     unneeded = ("render", "demo", "report", "warc", "verif", "simula", "__main__")
     names = [module.name for module in walk_packages(googlebotlike.__path__, "googlebotlike.")]
-    names += [f"googlebotlike.{name}" for name in ("spiders.site", "middlewares.base")]
+    names += ["googlebotlike.spiders.site", "aioftp"]
     for setting in ("EXTENSIONS_BASE", "DOWNLOADER_MIDDLEWARES_BASE", "SPIDER_MIDDLEWARES_BASE"):
         names += [path.rpartition(".")[0] for path in getattr(default_settings, setting)]
     for name in names:
@@ -86,4 +86,7 @@ if __name__ == "__main__":
     gc.freeze()
     arguments = _serve()
     signal.alarm(_TIME_LIMIT)
-    sys.exit(main(arguments))
+    os.cpu_count = lambda: 1  # so that one parser process is started, and not two
+    code = main(arguments)
+    sys.stderr.flush()
+    os._exit(code)  # taking the interpreter apart would cost more than a small command does
