@@ -111,7 +111,6 @@ def assemble(
             follows_links=follows,
         )
         seeds = Seeds(plan, store, frontier, discovery)
-        redirects = Redirects(frontier, discovery, seeds.widen_scope)
 
     def key_of(url: str) -> int:
         return locate(url).key if plan else digest(crawler.request_fingerprinter.fingerprint(Request(url)))
@@ -125,6 +124,8 @@ def assemble(
     canaries = Canaries(
         store, frontier, services.fetcher, services.robots, services.analyser, changes, is_crawled, config.max_bytes, key_of
     )  # fmt: skip
+    if discovery and seeds:
+        redirects = Redirects(frontier, discovery, seeds.widen_scope, canaries.has_moved)
     brake = Brake(config, frontier, canaries, requeuer, lifecycle, now)
     most_waiting = crawler.settings.getint("CONCURRENT_REQUESTS") // 2
     duplicates = Duplicates(

@@ -1,5 +1,6 @@
 """A job is one URL, from when it leaves the store until Scrapy is done with it, retries and redirects included."""
 
+import time
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Protocol
@@ -30,13 +31,14 @@ TRANSITIONS = {
 
 
 class Job:
-    __slots__ = ("__weakref__", "entry", "given_up", "host", "in_store", "request", "state")
+    __slots__ = ("__weakref__", "entry", "given_up", "host", "in_store", "request", "started_at", "state")
 
     def __init__(self, entry: Entry, request: Request | None = None) -> None:
         """A job that is given its request exists only in memory."""
         self.entry, self.request, self.in_store = entry, request, request is None
         self.host = entry.host  # where it waits, which a redirect may change
         self.state = JobState.QUEUED
+        self.started_at = 0.0  # by time.monotonic; its last request was sent no earlier
         self.given_up = ""  # why it goes to its errback unsent
 
     @property
@@ -50,7 +52,7 @@ class Job:
 
     def start(self, request: Request) -> None:
         self.become(JobState.DOWNLOADING)
-        self.request = request
+        self.request, self.started_at = request, time.monotonic()
 
     def send_back(self, request: Request | None) -> None:
         """Without a request, its handler will be asked for a new one."""

@@ -5,6 +5,7 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,6 +34,7 @@ class _Trial:
         default_factory=dict
     )  # by key: suspects, and what answered after the first
     suspects: dict[int, Visit] = field(default_factory=dict)
+    since: float = field(default_factory=time.monotonic)
     holds: asyncio.Task[bool] | None = None
 
     def telling_suspect(self) -> Visit | None:
@@ -72,7 +74,9 @@ class Brake:
             state.newest = [*state.newest[1 - blocks.ENOUGH_ORDINARY :], (self._now(), page.url)]
         # A new page may be the wall itself.
         if trial and page.is_indexed:
-            trial.heard[entry.key] = Glimpse(Look.AS_BEFORE)
+            # An answer that was already on its way may be from before the turn.
+            if visit.job.started_at > trial.since:
+                trial.heard[entry.key] = blocks.glimpse_of(Look.AS_BEFORE, page.url, visit.analysis)
         elif block and not trial and (page.is_indexed or not block.pauses):
             block.well += 1
             if block.well >= min(blocks.ENOUGH_ORDINARY, len(state.canaries)):

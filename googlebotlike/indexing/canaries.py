@@ -12,6 +12,7 @@ from googlebotlike.http.meta import MAX_BYTES
 from googlebotlike.http.requests import side_request
 from googlebotlike.indexing.changes import ChangeDetector
 from googlebotlike.indexing.redirects import keeps_path
+from googlebotlike.indexing.visit import Visit
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy import blocks
 from googlebotlike.policy.blocks import Glimpse, Look
@@ -36,6 +37,7 @@ class Inspection(NamedTuple):
     state: PageState
     glimpse: Glimpse = Glimpse(Look.NO_PAGE)
     analysis: Analysis | None = None
+    final_url: str = ""
 
 
 class Canaries:
@@ -73,6 +75,16 @@ class Canaries:
         logger.debug("The canary %s: %s", url, found and (found.state, found.glimpse.look))
         return found
 
+    async def has_moved(self, visit: Visit, host: str) -> bool:
+        """Whether another page of the visit's host leads to its own content on that host."""
+        own = visit.entry
+        refs = [(own.host, key) for key in self._frontier.queue(own.host).state.canaries if key != own.key]
+        for canary in (await self._frontier.find(refs)).values():
+            found = await self.inspect(canary.page.url, canary, visit.request)
+            if found and found.glimpse.look is Look.AS_BEFORE and found.final_url:
+                return locate(found.final_url).host == host
+        return False
+
     async def _inspect(self, url: str, entry: Entry | None, like: Request) -> Inspection | None:
         at, obey_noindex = url, not entry or entry.page.request is None
         for _ in range(MOST_HOPS + 1):
@@ -101,9 +113,12 @@ class Canaries:
             and page
             and (unrendered or not (await self._changes.compare_content(entry, analysis)).replaced)
         ):
-            return Inspection(verdict.state, Glimpse(Look.AS_BEFORE), analysis)
-        signature = blocks.signature_of(f"{url} {at}", analysis.title, analysis.text)
-        return Inspection(verdict.state, Glimpse(Look.OTHER_TEXT, signature), analysis)
+            return Inspection(
+                verdict.state, blocks.glimpse_of(Look.AS_BEFORE, f"{url} {at}", analysis), analysis, at
+            )
+        return Inspection(
+            verdict.state, blocks.glimpse_of(Look.OTHER_TEXT, f"{url} {at}", analysis), analysis
+        )
 
     def _request(self, url: str, like: Request) -> Request:
         request = side_request(url, like)

@@ -20,7 +20,7 @@ from googlebotlike.policy.verdict import PageState
 from googlebotlike.politeness.host_rates import HostRates
 from googlebotlike.runtime.analyser import off_loop_if_long
 from googlebotlike.runtime.lifecycle import Lifecycle
-from googlebotlike.store.records import FIRST, Entry, Lane, Page, name_of, split_name
+from googlebotlike.store.records import FIRST, Entry, Lane, Page, name_of, site_of, split_name
 from googlebotlike.urls import Target, locate
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,7 @@ class _Holder(Struct, array_like=True):
     name: str
     https: bool
     sketch: bytes
+    served_by: str = ""  # the host that a temporary redirect led to
 
 
 def candidate_of(entry: Entry) -> Candidate:
@@ -155,8 +156,9 @@ class Duplicates:
     def register(self, entry: Entry, analysis: Analysis) -> None:
         self.unregister(entry)
         page, fingerprints = entry.page, _fingerprints(entry, analysis) if self._by_content else []
-        page.fingerprints = [fingerprint.rpartition(" ")[2] for fingerprint in fingerprints]
-        holder = msgspec.msgpack.encode(_Holder(entry.name, page.url.startswith("https"), analysis.sketch))
+        page.fingerprints = [fingerprint.removeprefix(f"{entry.site} ") for fingerprint in fingerprints]
+        served_by = _serving_host(entry) if page.final_url else ""
+        holder = msgspec.msgpack.encode(_Holder(entry.name, _is_https(page), analysis.sketch, served_by))
         for fingerprint in fingerprints + ([_alias(page.final_url)] if page.final_url else []):
             self._writes.write(self._spaces.content, fingerprint, holder)
 
@@ -182,13 +184,30 @@ class Duplicates:
                     logger.debug("%s may now stand in for %s", alternate.page.url, canonical.page.url)
                     self._frontier.fetch_soon(alternate)
 
+    async def wake_lender(self, borrower: Entry) -> None:
+        """Its content comes from another URL now, which may have lost to it before that was known."""
+        ref = locate(borrower.page.final_url)[1:]
+        lender = (await self._frontier.find([ref])).get(ref)
+        if lender and lender.page.state is PageState.DUPLICATE and lender.page.target == borrower.page.url:
+            self._frontier.fetch_soon(lender)
+
     async def _alternates(self, canonical: Entry) -> list[str]:
         found = await self._writes.read(self._spaces.alternates, [canonical.name])
         return found.get(canonical.name, b"").decode().splitlines()
 
 
 def _fingerprints(entry: Entry, analysis: Analysis) -> list[str]:
-    return [f"{entry.site} {number:x}" for number in (analysis.text_digest, *analysis.bands)]
+    site = site_of(_serving_host(entry))
+    return [f"{site} {number:x}" for number in (analysis.text_digest, *analysis.bands)]
+
+
+def _serving_host(entry: Entry) -> str:
+    """Content that came through a temporary redirect belongs to the site that served it."""
+    return locate(entry.page.final_url).host if entry.page.final_url else entry.host
+
+
+def _is_https(page: Page) -> bool:
+    return (page.final_url or page.url).startswith("https")
 
 
 def _alias(url: str) -> str:
@@ -198,6 +217,7 @@ def _alias(url: str) -> str:
 
 def _may_match(entry: Entry, analysis: Analysis, holder: _Holder) -> bool:
     # Another port is another site, unless it is the same one over the other scheme.
-    same_site = split_name(holder.name)[0].removeprefix("www.") == entry.host.removeprefix("www.")
-    other_scheme = holder.https != entry.page.url.startswith("https")
+    theirs = holder.served_by or split_name(holder.name)[0]
+    same_site = theirs.removeprefix("www.") == _serving_host(entry).removeprefix("www.")
+    other_scheme = holder.https != _is_https(entry.page)
     return (same_site or other_scheme) and overlap(holder.sketch, analysis.sketch) >= LIKELY_OVERLAP

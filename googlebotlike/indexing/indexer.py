@@ -24,7 +24,7 @@ from googlebotlike.indexing.recorder import Recorder
 from googlebotlike.indexing.redirects import Redirects
 from googlebotlike.indexing.visit import Comparison, Visit
 from googlebotlike.page.model import Analysis
-from googlebotlike.policy.blocks import Glimpse, Look, signature_of
+from googlebotlike.policy.blocks import Glimpse, Look, glimpse_of
 from googlebotlike.policy.canonical import prefer
 from googlebotlike.policy.verdict import Evidence, PageState, Verdict
 from googlebotlike.politeness.host_rates import HostRates
@@ -208,18 +208,21 @@ class Indexer:
             await self._duplicates.wake_alternates(entry)
         if other:
             await self._duplicates.note_alternate(*((entry, other) if wins else (other, entry)))
+        if page.is_indexed and page.final_url:
+            await self._duplicates.wake_lender(entry)
 
     async def _compare(self, visit: Visit) -> Glimpse:
         analysis, response = visit.analysis, visit.response
         if visit.verdict.state is not PageState.INDEXED:
-            return Glimpse(Look.NO_PAGE)
+            # A wall that answers for any URL is taken for the host's "not found" page.
+            shown = analysis if visit.verdict.state is PageState.SOFT_404 else None
+            return glimpse_of(Look.NO_PAGE, visit.page.url, shown)
         if analysis and response:
             if self._page_version:
                 visit.version = digest(repr(self._page_version(visit.rendered or response)).encode())
             visit.comparison = await self._changes.compare(visit, analysis)
             if visit.comparison.replaced:
-                names = f"{visit.page.url} {response.url}"
-                return Glimpse(Look.OTHER_TEXT, signature_of(names, analysis.title, analysis.text))
+                return glimpse_of(Look.OTHER_TEXT, f"{visit.page.url} {response.url}", analysis)
         elif not visit.page.is_indexed:
             # A 304 for a page that has become a duplicate since it was asked for.
             visit.verdict, visit.comparison = Verdict(visit.page.state, visit.page.reason), Comparison()
@@ -231,8 +234,9 @@ class Indexer:
             return None
         page.declared_canonical = analysis.canonical or ""
         page.through_redirect = visit.is_link and response.url != page.url
+        visit.is_borrowed = bool(page.final_url or page.through_redirect)
         page.final_url = response.url if page.through_redirect else ""
-        is_news = visit.comparison.change or page.recheck
+        is_news = visit.comparison.change or page.recheck or visit.is_borrowed
         return await self._duplicates.find(visit, analysis) if is_news else None
 
     def _has_failed_too_long(self, visit: Visit) -> bool:

@@ -41,8 +41,14 @@ def keeps_path(url: str, target: Target) -> bool:
 
 class Redirects:
     def __init__(
-        self, frontier: Frontier, discovery: Discovery, widen_scope: Callable[[Entry, str], Awaitable[None]]
+        self,
+        frontier: Frontier,
+        discovery: Discovery,
+        widen_scope: Callable[[Entry, str], Awaitable[None]],
+        has_moved: Callable[[Visit, str], Awaitable[bool]],
     ) -> None:
+        """`has_moved` says whether another host now serves the other pages of the visit's host."""
+        self._has_moved = has_moved
         self._frontier, self._discovery, self._widen_scope = frontier, discovery, widen_scope
         self._chains: WeakKeyDictionary[Job, RedirectChain] = WeakKeyDictionary()
 
@@ -103,7 +109,10 @@ class Redirects:
         if chain.moved:
             return chain.moved
         if chain.left_scope:
-            if verdict.state is not PageState.INDEXED or visit.comparison.replaced:
+            if verdict.state is not PageState.INDEXED:
+                return chain.left_scope
+            # A home page may well be rewritten in a move, so the site's other pages are asked.
+            if visit.comparison.replaced and (page.depth or not await self._has_moved(visit, target.host)):
                 return chain.left_scope
             if page.depth == 0:
                 await self._widen_scope(visit.entry, target.host)
@@ -147,9 +156,11 @@ class Redirects:
         )
         if leads_back and (visit.is_first or not is_news):
             return verdict._replace(reason=f"{TOO_MANY_REDIRECTS}: {verdict.reason} closes a loop")
+        # The redirect is a hint for the choice of a canonical, which was made without it.
+        may_win = known.page.state is PageState.DUPLICATE and not known.page.redirected_to
         if not known.page.redirected_to or known.page.depth > page.depth:
             self._frontier.update(known, redirected_to=True, depth=min(known.page.depth, page.depth))
-        if is_news and known.page.state in _NOT_THERE and not visit.is_first:
+        if may_win or (is_news and known.page.state in _NOT_THERE and not visit.is_first):
             logger.debug("What is known of %s is older than the redirect to it", target.url)
             self._frontier.fetch_soon(known)
         return verdict

@@ -34,6 +34,7 @@ class Visit:
     as_served: Analysis | None = None  # the page before its scripts ran, if they did
     rendered: Response | None = None
     is_challenge: bool = False
+    is_borrowed: bool = False  # its content comes through a temporary redirect, or did last time
     comparison: Comparison = field(default_factory=Comparison)
     version: int = 0  # a digest of what the spider itself counts as the page's content
     links: list[Link] = field(default_factory=list)  # on our hosts

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from googlebotlike.page.model import Analysis
 from googlebotlike.policy.verdict import PageState
 
 CANARIES = 9
@@ -69,18 +70,28 @@ def signature_of(url: str, title: str, text: str) -> frozenset[str]:
     return frozenset(_words(_TOKEN.sub("", text[:_READ])) - _words(f"{url} {title}"))
 
 
+def glimpse_of(look: Look, urls: str, analysis: Analysis | None) -> Glimpse:
+    return Glimpse(look, signature_of(urls, analysis.title, analysis.text)) if analysis else Glimpse(look)
+
+
 def is_ordinary(page: Glimpse, others: Collection[Glimpse]) -> bool:
-    """A wall is known by showing the same text in the place of different pages."""
-    if page.look is not Look.OTHER_TEXT:
-        return page.look is Look.AS_BEFORE
-    rivals = (other.signature for other in others if other is not page and other.look is Look.OTHER_TEXT)
+    """A wall is known by showing the same text in the place of different pages.
+
+    A page that was first fetched behind the wall is as before, and is still not ordinary.
+    """
+    if page.look is Look.NO_PAGE:
+        return False
+    if page.look is Look.AS_BEFORE and not page.signature:
+        return True
+    turned = (other for other in others if other is not page and other.look is not Look.AS_BEFORE)
+    rivals = (other.signature for other in turned if other.signature or other.look is Look.OTHER_TEXT)
     return not any(len(page.signature & words) >= 0.6 * len(page.signature | words) for words in rivals)
 
 
 def is_mass_turn(heard: Collection[Glimpse], unheard: int) -> bool | None:
     """The verdict of the canaries, or None while those not yet heard could change it."""
     ordinary = sum(is_ordinary(page, heard) for page in heard)
-    turned = len(heard) - ordinary
+    turned = sum(page.look is not Look.AS_BEFORE and not is_ordinary(page, heard) for page in heard)
     if ordinary >= ENOUGH_ORDINARY or (ordinary >= 2 and ordinary >= turned):
         return False
     if turned >= 3 and ordinary + unheard < ENOUGH_ORDINARY:

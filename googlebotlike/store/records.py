@@ -133,17 +133,22 @@ class Entry(Struct, array_like=True):
 
     @property
     def site(self) -> str:
-        """Duplicates are looked for within this."""
-        return hostname_of(self.host).removeprefix("www.")
+        return site_of(self.host)
 
     @property
     def fingerprint_keys(self) -> list[str]:
-        return [f"{self.site} {fingerprint}" for fingerprint in self.page.fingerprints]
+        """A page's fingerprints name their site only where its content came from another."""
+        return [key if " " in key else f"{self.site} {key}" for key in self.page.fingerprints]
 
     @property
     def name(self) -> str:
         """Its key in the record spaces that hold something for each page."""
         return name_of(self.host, self.key)
+
+
+def site_of(host: str) -> str:
+    """Duplicates are looked for within this."""
+    return hostname_of(host).removeprefix("www.")
 
 
 def name_of(host: str, key: int) -> str:

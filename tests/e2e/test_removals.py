@@ -54,6 +54,31 @@ def test_content_stays_once_when_a_redirect_is_reversed_or_a_site_moves_for_now(
         assert sorted(paths) == sorted(path[1:] for path in new.routes)
 
 
+def test_changes_that_overlap_in_time_neither_remove_a_page_nor_double_it(serve, work):
+    walled, old, new = serve(flat_site(12, "/w")), serve(flat_site(4, "/m")), serve(flat_site(4, "/m"))
+    renamed = serve({"/": page("Home", "/a"), "/a": page("A")})
+    urls = (walled.url, old.url, renamed.url)
+    runs = [work.crawl(*urls)]
+    asked = count()
+
+    def wall_goes_up_under_slow_answers(hit):
+        return time.sleep(0.3) if next(asked) < 5 else 403
+
+    walled.before = wall_goes_up_under_slow_answers
+    # The site moves for now. Its home page is rewritten, and one page moves once more.
+    old.before = lambda hit: hit.path != "/robots.txt" and redirect(new.origin + hit.path, 302)
+    new.routes |= {"/": page("Welcome", "/m0", "/m1", "/m2", "/m3", "/m4"), "/m4": page("Added")}
+    new.routes |= {"/m0": redirect("/m0/", 302), "/m0/": new.routes["/m0"]}
+    # The new URL is judged while the old one is not yet known to redirect.
+    renamed.routes |= {"/": page("Home", "/a", "/b"), "/b": page("A")}
+    renamed.routes["/a"] = lambda hit: time.sleep(1) or redirect("/b", 302)
+    runs.append(work.crawl(*urls, **WHOLE_PASS))
+    assert not events_of(runs[1], walled)
+    assert events_of(runs[1], renamed) == {"/a": "gone", "/b": "new"}
+    moved = [row["title"] for row in work.export() if old.host in row["url"] or new.host in row["url"]]
+    assert sorted(moved) == ["Added", *(f"Page /m{number}" for number in range(4)), "Welcome"]
+
+
 def test_every_kind_of_mass_turn_is_held_until_it_is_accepted_or_over(serve, work):
     def denied(hit, head=""):
         name = hit.path.strip("/") or "start"

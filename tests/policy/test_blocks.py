@@ -12,7 +12,7 @@ def text(name, words):
     return Glimpse(Look.OTHER_TEXT, blocks.signature_of(f"http://a.test/{name}", f"{name} - Wiki", words))
 
 
-def heard(well=0, lost=0, walls=0, rewritten=0):
+def heard(well=0, lost=0, walls=0, rewritten=0, born_behind_it=0):
     names = "apple birch cedar daisy elder fern".split()
     return [
         *(Glimpse(Look.AS_BEFORE) for _ in range(well)),
@@ -20,6 +20,10 @@ def heard(well=0, lost=0, walls=0, rewritten=0):
         *(
             text(name, f"You may not read {name}. Request {n}f3a at 10:0{n}.")
             for n, name in enumerate(names[:walls])
+        ),
+        *(
+            text(name, f"You may not read {name}. Request 7c at 9:00.")._replace(look=Look.AS_BEFORE)
+            for name in names[:born_behind_it]
         ),
         *(text(name, prose(name)) for name in names[:rewritten]),
     ]
@@ -33,6 +37,8 @@ def heard(well=0, lost=0, walls=0, rewritten=0):
         (heard(lost=30, well=3), 6, False),
         (heard(lost=7), 2, True),
         (heard(walls=6, well=1), 1, True),
+        (heard(walls=3, born_behind_it=4), 2, True),
+        (heard(walls=1, born_behind_it=6), 0, False),
         (heard(rewritten=2), 7, False),
         (heard(lost=2), 0, True),
         (heard(lost=2, well=1), 0, False),
