@@ -36,6 +36,7 @@ LEFT_OUT = {
     "server_error": "failed, to be tried again",
     "not_rendered": "left as last rendered",
     "trap": "in traps",
+    "low_value": "like others that gave nothing",
     "error": "failed on our side, to be tried again",
 }
 

@@ -35,6 +35,7 @@ class PageState(StrEnum):
     UNREADABLE = auto()
     PRIVATE_ADDRESS = auto()
     TRAP = auto()
+    LOW_VALUE = auto()  # URLs like it have given nothing
     OUT_OF_SCOPE = auto()
     SERVER_ERROR = auto()
     ERROR = auto()  # ours
@@ -54,7 +55,7 @@ class Event(StrEnum):
     GONE = auto()
 
 
-_NO_EVIDENCE = ("trap", "out_of_scope", "server_error", "error", "given_up", "ignored")
+_NO_EVIDENCE = ("trap", "low_value", "out_of_scope", "server_error", "error", "given_up", "ignored")
 EVIDENCE = (
     dict.fromkeys(PageState, Evidence.ABSENCE)
     | {PageState(state): Evidence.NONE for state in _NO_EVIDENCE}

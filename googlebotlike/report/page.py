@@ -33,6 +33,7 @@ STATES = {
     "redirect": ("Redirect", "teal"),
     "duplicate": ("Duplicate", "amber"),
     "trap": ("In a trap", "amber"),
+    "low_value": ("Not worth fetching", "grey"),
     "soft_404": ("Soft 404", "red"),
     "not_found": ("Not found", "red"),
     "forbidden": ("Forbidden", "red"),

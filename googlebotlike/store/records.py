@@ -17,6 +17,7 @@ from googlebotlike.policy.rendering import Scripted, Templates
 from googlebotlike.policy.traps import Traps
 from googlebotlike.policy.validators import Trust
 from googlebotlike.policy.verdict import Event, PageState
+from googlebotlike.policy.waste import Waste
 from googlebotlike.urls import hostname_of
 from googlebotlike.wording import iso_time
 from googlebotlike.zstandard import zstd
@@ -30,7 +31,7 @@ class Lane(IntEnum):
     REFRESH = 2  # ranked by the time it falls due
     TAKEN = 3  # in a worker's hands; whoever leases the host next takes these over
     OUT_OF_SCOPE = 4  # back in when a run's scope changes
-    GUESSED = 5  # a trap or a redundant variant; back in if the guess proves wrong
+    GUESSED = 5  # a trap, a redundant variant or waste; back in if the guess proves wrong
     RENDER = 6  # fetched, and waiting for the browser; ranked by arrival
 
 
@@ -167,6 +168,7 @@ class HostState(Struct):
     changes: HostChanges = field(default_factory=HostChanges)
     traps: Traps = field(default_factory=Traps)
     parameters: Parameters = field(default_factory=Parameters)
+    waste: Waste = field(default_factory=Waste)
     honesty: Honesty = field(default_factory=Honesty)
     noise: HostNoise = field(default_factory=HostNoise)
     templates: Templates = {}

@@ -129,6 +129,20 @@ def test_parameters_that_change_nothing_are_learned(serve, work):
     assert sum("ref=" in path for path in site.paths) < 50
 
 
+def test_what_gives_nothing_is_only_sampled_until_a_sample_has_content(serve, work):
+    names = [f"{letter}{other}x" for letter in "abcdefghij" for other in "klmnop"]
+    site = serve({"/": page("Home", *(f"/wiki/{name}" for name in names))})
+    for name in names:
+        site.routes[f"/wiki/{name}"] = page(name, f"/notes/{name}")
+        site.routes[f"/notes/{name}"] = page("No notes", head='<meta name="robots" content="none">')
+    first = work.crawl(site.url, CONCURRENT_REQUESTS=4)
+    assert len(first.items) == 61 and sum("/notes/" in path for path in site.paths) < 20
+    refused = [row for row in work.export("--all") if row["state"] == "low_value"]
+    assert len(refused) > 40 and "/notes/{page}" in refused[0]["reason"]
+    site.routes |= {f"/notes/{name}": page(f"Notes on {name}") for name in names}
+    assert len(work.crawl(site.url, incremental=0).items) == 60
+
+
 def test_a_crawl_inside_an_endless_space_finds_the_real_pages_and_ends(serve, work):
     space = TrapSite(seed=7)
     site = serve(default=lambda hit: ((answer := space.respond(hit.path))[0], {}, answer[1]))

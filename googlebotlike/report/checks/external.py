@@ -13,7 +13,7 @@ from googlebotlike.wording import counted
 MOST_CHECKED = 10_000
 LINKS, IMAGES = "broken_external_links", "broken_images"
 _LIKE = "missing_titles"  # a check that needs the same records
-_UNFETCHED = (*WAITING, "out_of_scope", "trap", "blocked_by_robots", "unknown", "external")
+_UNFETCHED = (*WAITING, "out_of_scope", "trap", "low_value", "blocked_by_robots", "unknown", "external")
 
 
 class LinkResult(NamedTuple):
