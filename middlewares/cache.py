@@ -18,7 +18,7 @@ from googlebotlike.compat.engine import is_downloading
 from googlebotlike.config import Config
 from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.http.dns import Resolver
-from googlebotlike.http.meta import CACHED, NOT_MODIFIED, REVALIDATED, WAIT_UNTIL
+from googlebotlike.http.meta import CACHED, NOT_MODIFIED, REVALIDATED, SITE, WAIT_UNTIL
 from googlebotlike.policy.cache import KEPT_STATUSES, Ask, Use, validators
 from googlebotlike.policy.cache_headers import Fields, after_not_modified
 from googlebotlike.politeness.throttle import Throttle
@@ -71,6 +71,7 @@ class CacheMiddleware:
         self._crawler, self._config, self._store, self._throttle = crawler, config, store, throttle
         self._in_flight, self._resolver, self._lifecycle = in_flight, resolver, lifecycle
         self._asker = Asker(config, crawler.settings)
+        self._has_default_size = crawler.settings["GOOGLEBOTLIKE_CACHE_SIZE"] is None
         self._client: CacheClient | None = None
         self._flights: dict[Request, _Flight] = {}
         crawler.signals.connect(self._close, signals.spider_closed)
@@ -84,7 +85,12 @@ class CacheMiddleware:
         if ask is None:
             return None
         client = self._client = self._client or CacheClient(
-            self._config, self._store, self._lifecycle, ask.crawler, self._under_way
+            self._config,
+            self._store,
+            self._lifecycle,
+            ask.crawler,
+            self._under_way,
+            only_for_others=bool(request.meta.get(SITE)) and self._has_default_size,
         )
         flight, pauses = _Flight(ask), iter(PAUSES)
         while True:

@@ -34,10 +34,17 @@ class CacheClient:
         lifecycle: Lifecycle,
         crawler: str,
         under_way: Callable[[], set[str]],
+        *,
+        only_for_others: bool,
     ) -> None:
-        """under_way gives the keys that are being looked up or fetched. With no crawler, the store is in memory."""
+        """under_way gives the keys that are being looked up or fetched. With no crawler, the store is in memory.
+
+        A crawler that keeps its own validators fills the cache `only_for_others`. While the store has
+        no others, it keeps only what one that came now could use without asking the server.
+        """
         self._store, self._lifecycle, self._under_way = store, lifecycle, under_way
         self._limit = config.cache_size if crawler else min(config.cache_size, SIZE_IN_MEMORY)
+        self._crawler, self._life = crawler, config.cache_ttl if only_for_others else 0.0
         self._claims = Claims(crawler, reuses=config.cache_ttl > 0)
         self._company: Company | None = None
         self._asking: list[tuple[Ask, asyncio.Future[Finding]]] = []
@@ -132,7 +139,8 @@ class CacheClient:
 
         def sync(store: Store) -> Company:
             if edits:
-                storage.write(store, edits, self._limit)
+                expires = self._life and store.crawlers() == [self._crawler]
+                storage.write(store, edits, self._limit, now - self._life if expires else 0.0)
             self._claims.hold_only(store, held if claiming else set())
             return self._claims.attend(store, now, claiming=claiming)
 

@@ -17,6 +17,7 @@ from googlebotlike.zstandard import zstd
 SPACE = "cache"
 LEDGER = "ledger"
 ROW_OVERHEAD = 150  # about what a store spends on a record besides its value
+TIME_STEP, TIMES_KEPT = 600.0, 24
 MOST_BATCHES_EVICTED = 20  # in one go, so that a lowered limit does not stall the crawl
 
 
@@ -24,6 +25,7 @@ class Ledger(Struct):
     oldest: int = 0
     next: int = 0
     size: int = 0
+    times: list[tuple[int, float]] = []  # the batches before this number were written by this time
 
 
 class Slot(Struct, array_like=True):
@@ -59,7 +61,8 @@ def read_bodies(store: Store, digests: Iterable[str]) -> dict[str, bytes]:
     return {digests_by_key[key]: zstd.decompress(packed) for key, packed in found.items()}
 
 
-def write(store: Store, edits: Sequence[Edit], limit: int) -> None:
+def write(store: Store, edits: Sequence[Edit], limit: int, unused_since: float = 0.0) -> None:
+    """What has not been used since that time goes too, whatever the size."""
     pages = {edit.ask.key for edit in edits}
     hosts = {_host_key(edit.ask.host) for edit in edits}
     reused = [edit.ask for edit in edits if not edit.body]
@@ -70,11 +73,16 @@ def write(store: Store, edits: Sequence[Edit], limit: int) -> None:
     def change(found: Mapping[str, bytes], now: float) -> dict[str, bytes | None]:
         nonlocal ledger
         ledger = _ledger_in(found)
+        earlier = [(stamp, at) for stamp, at in ledger.times if at // TIME_STEP < now // TIME_STEP]
+        ledger.times = [*earlier[-TIMES_KEPT:], (ledger.next + 1, now)]
         return _apply(edits, hosts, found, ledger)
 
     store.update(SPACE, [LEDGER, *pages, *hosts, *map(_body_key, bodies)], change)
+    first_kept = max((stamp for stamp, at in ledger.times if at < unused_since), default=0)
     for _ in range(MOST_BATCHES_EVICTED):
-        if ledger.size > limit and ledger.oldest < ledger.next:
+        if ledger.oldest < first_kept:
+            ledger = _evict(store, ledger, 0)
+        elif ledger.size > limit and ledger.oldest < ledger.next:
             ledger = _evict(store, ledger, limit)
 
 

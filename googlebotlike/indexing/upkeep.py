@@ -8,7 +8,7 @@ from googlebotlike.indexing.link_graph import LinkGraph
 from googlebotlike.indexing.ranking import RANKED_PAGES, rank_pages
 from googlebotlike.runtime.subprocesses import StoreWorker
 from googlebotlike.store.client import StoreClient
-from googlebotlike.store.records import Spaces
+from googlebotlike.store.records import Lane, Spaces
 
 logger = logging.getLogger(__name__)
 
@@ -39,9 +39,20 @@ class Upkeep:
             await self._store.run(lambda store: store.expire_changes(crawler, store.now() - retention))
             await asyncio.sleep(LOOK_INTERVAL)
             changes = self._graph.changes - self._ranked
+            if changes > 20 + self._pages / 10:
+                await self._count_backlog()
             if changes > 20 + self._pages / 10 or (changes and now() > ranked_at + config.day):
                 await self._rank()
                 ranked_at = now()
+
+    async def _count_backlog(self) -> None:
+        """Ranking reads every URL, so a long queue that has not been ranked yet calls for as many changes."""
+        crawler = self._crawler
+        backlog = await self._store.run(
+            lambda store: sum(store.count(crawler, store.hosts(crawler), Lane.DISCOVERY))
+        )
+        if backlog >= QUICK_TO_RANK:
+            self._pages = max(self._pages, backlog)
 
     async def _rank(self) -> None:
         changes = self._graph.changes
@@ -53,5 +64,7 @@ class Upkeep:
 
     async def finish(self) -> None:
         changes = self._graph.changes - self._ranked
+        if changes and self._pages < QUICK_TO_RANK:
+            await self._count_backlog()
         if changes > self._pages / 100 and max(changes + self._pages, len(self._graph.seen)) < QUICK_TO_RANK:
             await self._store.run(lambda store: rank_pages(store, self._crawler))

@@ -13,8 +13,8 @@ from typing import IO
 SMALL = 512 * 1024  # such a body never waits
 SPILL = 128 * 1024  # bytes that are worth a write
 MOST_ARRIVING = 32 * 2**20
-MOST_IN_PROCESS = 48 * 2**20
-PATIENCE = 10.0  # then one more is let in: those that hold the budget may be waiting for it
+MOST_IN_PROCESS = 32 * 2**20
+PATIENCE = 20.0  # then one more is let in: those that hold the budget may be waiting for it
 
 
 class ByteBudget:

@@ -1,6 +1,7 @@
 """Which copy answers whom, and how the store is kept within its limit."""
 
 import random
+import time
 from functools import partial
 
 import pytest
@@ -182,3 +183,16 @@ def test_a_newcomer_waits_for_claims_and_outlives_their_holder(monkeypatch):
     clock[0] += LAPSE
     assert not second.attend(store, clock[0], claiming=True).present
     assert not second.take(store, ["page"])
+
+
+def test_what_has_been_unused_since_a_time_can_be_dropped(monkeypatch):
+    store = SqliteStore(None)
+    for now, key in ((1000, "old"), (4000, "recent"), (5000, "new")):
+        monkeypatch.setattr(time, "time", lambda now=now: now)
+        note = Fetched(Ask(key, "host", "a", 100), now, 200, [], key.encode() * 1000, None)
+        storage.write(store, [note.edit()], 10**6, unused_since=now - 3600)
+    copies, unknown_hosts = storage.read_copies(
+        store, [Ask(key, "host", "a", 100) for key in ("old", "recent", "new")]
+    )
+    assert set(copies) == {"recent", "new"} and not unknown_hosts
+    assert sum(key.endswith("+") for key, _ in store.scan(storage.SPACE)) == 2
