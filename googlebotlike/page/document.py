@@ -14,7 +14,7 @@ BLOCK_TAGS = """body p div li td th tr dt dd h1 h2 h3 h4 h5 h6 pre ul ol dl tabl
 
 _BLOCK_TAGS = frozenset(BLOCK_TAGS)
 # Most elements are inline markup, which is left in C. A span's class may name a counter or a line number.
-_WORTH_A_LOOK = ":not(code,em,b,i,strong,path,:is(code,pre,dt) span:not([class*=ln],[class*=line]))"
+_WORTH_A_LOOK = ":not(code,em,b,i,strong,path,:is(code,pre,dt,em) > span:not([class*=ln],[class*=line]))"
 _NAMES_A_META = ("property", "name", "itemprop", "http-equiv")
 _DRAWINGS = ("svg", "symbol", "g", "path")
 _SELF_CLOSED = re.compile(

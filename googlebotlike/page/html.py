@@ -26,6 +26,7 @@ _FEW_CHARACTERS = 400_000  # too few to be worth counting the tags
 _TAG = r"(?:<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)|<)[^<]*+"
 _PIECE = re.compile(rf"(?=.)[^<]*+(?>{_TAG}){{0,{_TAGS_AT_ONCE}}}", re.DOTALL | re.IGNORECASE)
 _SHELL_LENGTH = 300
+_SHORT_PAGE = 2500  # on a longer one, no verdict depends on images
 _LITTLE_TEXT = 1000  # with less, what <noscript> offers may be the page itself
 _WAITS_FOR_SCRIPTS = re.compile(
     r"javascript|\b(?:loading|please wait|cargando|carregando|chargement|caricamento|wird geladen|загрузка)\b"
@@ -90,9 +91,10 @@ def _read_piece(
         fallback = main_content(noscript, page.title, types, options)
         if fallback.size > max(_SHELL_LENGTH, 2 * content.size):
             content = fallback
-    page.shell = is_scripted and _is_shell(content, document)
+    size = content.size
+    page.shell = is_scripted and size <= _SHELL_LENGTH and _is_shell(content, document)
     page.heading = content.heading[:MAX_TITLE_LENGTH]
-    page.media = content.has_media or bool(document.elements["frame"])
+    page.media = bool(document.elements["frame"]) or (size < _SHORT_PAGE and content.has_media)
     page.links, page.bad_links, targets = weigh_links(
         anchors,
         content,
@@ -124,8 +126,6 @@ def _read_head(page: Analysis, document: Document, metas: list[dict[str, str | N
 
 def _is_shell(content: Content, document: Document) -> bool:
     """A short page with an analytics script is no shell: it must be empty, or say or show that it waits."""
-    if content.size > _SHELL_LENGTH:
-        return False
     lines = list(compress(content.layout.texts, content.kept))
     if not lines:
         return True

@@ -49,6 +49,7 @@ class Regions:
         )
         self._labelled = self._elements(layout.parts > 0)
         self._main = self._find_main()
+        self.has_main = self._main is not None
         self._own_title = self._find_headline()
         self._sort_labelled()
         self._find_headline_lists()

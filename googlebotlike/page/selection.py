@@ -9,18 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from googlebotlike.page.features import features_of
-from googlebotlike.page.layout import TAG, Flags, Layout
+from googlebotlike.page.layout import TAG, Flags, Layout, tag_set
 from googlebotlike.page.network import Network
 from googlebotlike.page.regions import HEADINGS, Regions
 
 # The least chance of a block in the text. It is under a half because in doubt, text stays.
-KEEP, KEEP_IN_MARGIN = 0.25, 0.5
-# With no more than either outside its template, a page is simple and all of them stay.
+KEEP, KEEP_IN_MARGIN = 0.2, 0.5
 _NEARBY = 5  # blocks
 _FEW_BLOCKS, _FEW_SCRAPS = 30, 12
+_FEW_KINDS, _FEW_KINDS_WITH_MAIN = 40, 60  # of elements, by tag and class, as in a manual
+_NEVER_SCRAPS = HEADINGS | tag_set("pre")
 
 # Sizes are in bytes without white space.
 _PARAGRAPH = 300
+_ARTICLE = 500
 _SCRAP = 80  # a block with less outside links
 
 
@@ -36,17 +38,31 @@ def select(layout: Layout, title: str, types: list[str], network: Network) -> Se
     regions = Regions(layout)
     central = ~(regions.noise | regions.margin)
     prose, is_heading = layout.size - layout.link_size, HEADINGS[layout.block_tags]
-    is_code = layout.block_tags == TAG["pre"]
-    scraps = central & (prose < _SCRAP) & ~(is_heading | is_code)
-    is_simple = np.count_nonzero(central) <= _FEW_BLOCKS or np.count_nonzero(scraps) <= _FEW_SCRAPS
-    kept = regions.headline | (central if is_simple else central & is_code)
-    if not is_simple or prose @ (regions.margin & ~regions.noise) > max(_PARAGRAPH, prose @ central / 2):
+    is_simple = _is_simple(layout, regions, central)
+    kept = regions.headline | (central if is_simple else central & (layout.block_tags == TAG["pre"]))
+    if not is_simple or prose @ ~central > max(_PARAGRAPH, prose @ central / 2):
         chances = network.chances(features_of(layout, title, types))
-        kept |= (chances > np.where(central, KEEP, KEEP_IN_MARGIN)) & ~regions.noise
+        likely = chances > np.where(central, KEEP, KEEP_IN_MARGIN)
+        kept |= likely & ~regions.noise
+        if layout.size @ (likely & regions.noise) > max(_ARTICLE, float(layout.size @ kept)):
+            kept |= likely  # the page is a list of what would elsewhere be teasers
     kept &= ~regions.untitled_links
     if not np.count_nonzero(kept & ~is_heading):
         kept |= central if central.sum() > kept.sum() else regions.lists_of_links()
-    if np.count_nonzero(misplaced := kept & regions.margin & ~regions.headline):
+    if np.count_nonzero(misplaced := kept & ~central & ~regions.headline):
         # The markup was wrong there, so it may be wrong about the blocks nearby.
         central |= (np.convolve(misplaced, np.ones(2 * _NEARBY + 1))[_NEARBY:-_NEARBY] > 0) & ~regions.noise
     return Selection(kept, kept | central, central & ~kept & (prose > layout.link_size))
+
+
+def _is_simple(layout: Layout, regions: Regions, central: Flags) -> bool:
+    """Such a page has little room for unlabelled template, so all that is outside the labelled one stays."""
+    if np.count_nonzero(central) <= _FEW_BLOCKS:
+        return True
+    scraps = central & (layout.size - layout.link_size < _SCRAP) & ~_NEVER_SCRAPS[layout.block_tags]
+    if np.count_nonzero(scraps) <= _FEW_SCRAPS:
+        return True
+    kinds = len(set(layout.names))
+    if regions.has_main:
+        return kinds <= _FEW_KINDS_WITH_MAIN
+    return bool(kinds <= _FEW_KINDS and layout.link_size @ central * 8 < layout.size @ central)

@@ -61,6 +61,8 @@ def test_broken_json_ld_costs_only_itself():
         (f"<title>Post 0 - Blog</title>{entries(1)}", "content"),
         (f"<h1>Best tools</h1>{entries(5).replace('href=/', 'href=//b.test/')}", "content"),
         (f"<h1>Thread</h1>{entries(5).replace('>Post', '#p>Post')}", "content"),
+        (f"<h1>Thread</h1>{entries(5).replace('>Post ', '>user')}", "content"),
+        (f"<h1>Guide</h1>{entries(2)}<h2>The long part</h2>{POST * 9}", "content"),
         (json_ld('{"@type": "Product"}') + f"<h1>Mug</h1>{entries(5)}", "content"),
     ],
 )
