@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import gc
+import logging
 from typing import Any
 
 from googlebotlike.cli.options import add_store_options, project_settings
@@ -133,6 +134,10 @@ def crawl(
         process = AsyncCrawlerProcess(settings)
     except (UsageError, ValueError, OSError) as error:
         raise UserError(str(error)) from None
+    for name in ("googlebotlike", "scrapy"):
+        # Scrapy filters only at the handler, so every debug line would be made and then thrown away.
+        if not settings["LOG_LEVELS"]:
+            logging.getLogger(name).setLevel(settings["LOG_LEVEL"])
     crawler = process.create_crawler("site")
     crawling: asyncio.Task[None] = process.crawl(crawler, **arguments)
     gc.freeze()  # what has been imported stays for good

@@ -82,7 +82,7 @@ class Hosts:
         paces, owns = self._at_least(PACE, hosts, Pace), self._at_least(self._space, hosts, _Outline)
         files = self._at_least(ROBOTS, _origins(*hosts), _Outage)
         troubled = {host for host, pace in paces if pace.paused_until > now or pace.dead or pace.recovering}
-        troubled |= {host for host, own in owns if _own_pause(own)[0] > now}
+        troubled |= {host for host, own in owns if _own_pause(own)[0] > now or _why_held(own)}
         troubled |= {origin.partition("://")[2] for origin, file in files if file.failing_since}
         return troubled.intersection(hosts)
 
@@ -116,7 +116,9 @@ class Hosts:
         until, state, cause = max(pauses)
         if until <= now:
             until, state, cause = 0.0, "slowed" if pace.recovering else "ok", ""
-            if pace.dead:
+            if held := _why_held(own):
+                state, cause = "blocking", held
+            elif pace.dead:
                 state, cause = "dead", pace.cause
             elif robots and all(each.state == "unreachable" for each in robots):
                 until = min(file.retry_at for file in files.values())
@@ -198,9 +200,13 @@ def _origins(*hosts: str) -> list[str]:
 def _own_pause(own: _Outline) -> tuple[float, str, str]:
     """Until when this one crawler leaves the host alone, the state that makes, and why."""
     spent = (spent_until(own.budget), "budget_spent", "its daily budget is spent")
+    return max(spent, (own.block.paused_until, "blocking", _why_held(own))) if own.block else spent
+
+
+def _why_held(own: _Outline) -> str:
     if own.block is None or own.block.confirmed:
-        return spent
-    return max(spent, (own.block.until, "blocking", f"it seems to block us: {own.block.reason}"))
+        return ""
+    return f"it seems to block us: {own.block.reason}. Its events are held until `resume --accept`"
 
 
 def host_topic(status: HostStatus, now: float) -> Topic:

@@ -33,7 +33,9 @@ class CommandWatcher:
         known, self._known = self._known, commands
         for host, (at, accept) in commands.resumed.items() - known.resumed.items():
             self._resume(host, at, accept)
-        return commands.forgotten_at != known.forgotten_at
+        if has_forgotten := commands.forgotten_at != known.forgotten_at:
+            await self._frontier.drop_removed()
+        return has_forgotten
 
     def _resume(self, host: str, at: float, accept: bool) -> None:
         queue = self._frontier.existing_queue(host)

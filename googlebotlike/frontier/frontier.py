@@ -364,5 +364,13 @@ class Frontier:
         for queue in self._queues.values():
             queue.lose_lease()
 
+    async def drop_removed(self) -> None:
+        """Let go of the jobs whose pages have left the store, which their results would bring back."""
+        jobs = [job for queue in self._queues.values() for job in queue.taken_jobs()]
+        stored = await self._writes.find([job.entry.ref for job in jobs])
+        for job in jobs:
+            if job.entry.ref not in stored and self.holds(job):
+                self._queues[job.entry.host].untake(job, self._now())
+
     def rejoin(self, worker: str) -> None:
         self.worker = worker

@@ -116,6 +116,9 @@ class HostQueue:
     def taken(self, key: int) -> Job | None:
         return self._taken.get(key)
 
+    def taken_jobs(self) -> list[Job]:
+        return list(self._taken.values())
+
     def untake(self, job: Job, now: float) -> None:
         del self._taken[job.entry.key]
         self._unsaved, self._used_at = True, now

@@ -114,6 +114,7 @@ class PageHandler:
         except Exception:
             logger.exception("The answer from %s could not be handled", job.entry.page.url)
             self._visits[job] = Visit(job, request, None, _UNHANDLED)
+            self._outbox.fail(job, _UNHANDLED.reason)  # an event may have been recorded already
 
     async def publish(self, visit: Visit) -> None:
         if visit.job.state is JobState.PROCESSING:

@@ -176,6 +176,14 @@ def test_live_checks_each_hop_and_sends_credentials_only_where_typed(crawled, se
     assert not any(hit.headers["Authorization"] for hit in other.log)
 
 
+def test_live_judges_a_redirect_as_the_crawl_does(crawled):
+    site, work = crawled
+    site.routes |= {"/moved": redirect("/edited"), "/lent": redirect("/edited", 302)}
+    moved = live(work, f"{site.url}moved")
+    assert (moved["state"], moved["reason"]) == ("redirect", f"HTTP 301 to {site.url}edited")
+    assert live(work, f"{site.url}lent")["state"] == "indexable"
+
+
 def test_live_respects_a_pause_the_guard_and_an_unreachable_robots_txt(serve, work):
     paused, private, down = serve(flat_site(1)), serve(flat_site(1)), serve({"/robots.txt": 503})
     store = open_store(str(work.folder / ".googlebotlike"))

@@ -5,6 +5,7 @@ from googlebotlike.frontier import host_queue, job
 from googlebotlike.frontier.host_queue import QueueStatus
 from googlebotlike.frontier.job import Job, JobState
 from googlebotlike.policy.verdict import PageState
+from googlebotlike.store.base import Batch
 from googlebotlike.store.records import Lane
 
 
@@ -90,6 +91,15 @@ async def test_an_edit_of_another_workers_page_does_not_overwrite_its_result(wor
     await other.frontier.sync()
     stored = holder.stored(1)
     assert (stored.page.state, stored.page.in_sitemap, stored.lane) == ("indexed", True, Lane.REFRESH)
+
+
+async def test_a_page_that_is_forgotten_while_it_is_fetched_stays_forgotten(worker):
+    one = worker()
+    one.frontier.offer(entry(1))
+    await one.turn()
+    one.store.commit(one.frontier.crawler, None, Batch(removals=[(HOST, 1)]))
+    await one.frontier.drop_removed()
+    assert not one.frontier.record(one.jobs()[0], Lane.REFRESH, 2e9)
 
 
 async def test_a_stop_puts_back_what_still_waits(worker):
