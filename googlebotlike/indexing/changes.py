@@ -57,7 +57,7 @@ class ChangeDetector:
     ) -> Comparison:
         """For an indexed page. Only a visit adds to its history; without one, a doubt is a change."""
         page = entry.page
-        if analysis.digest == page.digest:
+        if analysis.digest == page.digest and page.extractor == EXTRACTOR_VERSION:
             page.noise = None if visit else page.noise
             return Comparison()
         old = await self._documents.read(entry.name)
@@ -66,6 +66,8 @@ class ChangeDetector:
         same_text = (old.title, old.text) == (analysis.title, analysis.text)
         if page.extractor != EXTRACTOR_VERSION:
             change = None if same_text else "this release reads it better, or it has changed"
+            if same_text and visit:
+                self._documents.complete(entry, old, analysis)
         elif self._mode_of(page.url) == "exact" or not (analysis.title or analysis.text or old.text):
             change = "it differs"
         else:

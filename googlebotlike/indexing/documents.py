@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable, Hashable, Sequence
 
+from msgspec.structs import replace
+
 from googlebotlike.frontier.outbox import Outbox
 from googlebotlike.frontier.write_buffer import WriteBuffer
 from googlebotlike.page.model import Analysis
@@ -22,7 +24,7 @@ from googlebotlike.wording import iso_time
 logger = logging.getLogger(__name__)
 
 _AS_ANALYSED = """content_type language description published modified structured_data kind markdown
-    template_lines evidence""".split()
+    template_lines kinds""".split()
 
 
 class Documents:
@@ -63,6 +65,11 @@ class Documents:
             page.url, event.value, status, title, text, page.truncated, at, reason, final_url, **more
         )
         return self._emit(delivery, entry, document)
+
+    def complete(self, entry: Entry, document: Document, analysis: Analysis) -> None:
+        """Give a document of an earlier release what is now known of the same text. That is no event."""
+        more = {name: getattr(analysis, name) for name in _AS_ANALYSED if name != "template_lines"}
+        self._writes.write(self._space, entry.name, pack(replace(document, **more)))
 
     def remove(self, delivery: Hashable, entry: Entry, status: int) -> Document:
         """The page already has its new state and reason."""

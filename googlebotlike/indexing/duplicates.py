@@ -13,7 +13,7 @@ from googlebotlike.indexing.discovery import Discovery
 from googlebotlike.indexing.documents import Documents
 from googlebotlike.indexing.visit import Visit
 from googlebotlike.page.change import nearly_same, same_content
-from googlebotlike.page.model import Analysis
+from googlebotlike.page.model import EXTRACTOR_VERSION, Analysis
 from googlebotlike.page.sketch import overlap
 from googlebotlike.policy.canonical import Candidate
 from googlebotlike.policy.verdict import PageState
@@ -75,6 +75,8 @@ class Duplicates:
     async def find(self, visit: Visit, analysis: Analysis) -> Entry | None:
         """An indexed page with the same content, as it is at the moment this returns."""
         entry = visit.entry
+        if canonical := await self._read_by_earlier_release(entry.page):
+            return canonical
         # Pages without words of their own would all look alike.
         comparable = (
             analysis.text and not analysis.shell and not (analysis.media and len(analysis.text) < 200)
@@ -103,6 +105,17 @@ class Duplicates:
                 return found
             checked.add(holder.name)
         return None
+
+    async def _read_by_earlier_release(self, page: Page) -> Entry | None:
+        """A duplicate's canonical, if its stored text cannot be compared with ours. It is read again first."""
+        if page.state is not PageState.DUPLICATE or not page.target:
+            return None
+        canonical = await self._indexed(name_of(*locate(page.target)[1:]))
+        if not canonical or canonical.page.extractor == EXTRACTOR_VERSION:
+            return None
+        if not self._frontier.job_for(canonical.ref):
+            self._frontier.fetch_soon(canonical)
+        return canonical
 
     def _declared(self, visit: Visit, analysis: Analysis) -> Target | None:
         discovery = self._discovery

@@ -46,7 +46,7 @@ def analyse(
     else:
         lines = read_document(page, body_format, own, body, content_type)
     if lines:
-        page.text, page.evidence = lines.text(), lines.evidence()
+        page.text, page.kinds, page.evidence = lines.text(), lines.text_kinds(), lines.evidence()
     if options.markdown and body_format is not Format.HTML:
         page.markdown = markdown_of_blocks(blocks_of(page.text, page.evidence))
     page.directives = directives_for(tokens, rules)

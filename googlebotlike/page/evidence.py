@@ -19,6 +19,9 @@ class Kind(StrEnum):
     CODE = "c"  # one line of a listing
 
 
+_LEFT_OUT = dict.fromkeys(ord(kind.upper()) for kind in Kind)
+
+
 class Block(NamedTuple):
     text: str
     kind: Kind = Kind.PROSE
@@ -44,6 +47,9 @@ class Lines(msgspec.Struct, array_like=True):
         if self.kinds.islower():
             return "\n".join(self.texts)
         return "\n".join([text for kind, text in zip(self.kinds, self.texts, strict=True) if kind >= "a"])
+
+    def text_kinds(self) -> str:
+        return self.kinds.translate(_LEFT_OUT)
 
     def evidence(self) -> str:
         left_out = [text for kind, text in zip(self.kinds, self.texts, strict=True) if kind < "a"]

@@ -69,6 +69,7 @@ class Analysis(Struct, array_like=True):
     evidence: str = ""  # what change detection needs beside the text: see `evidence.blocks_of`
     text_digest: int = 0  # of the title and text alone: copies of a page at other URLs link elsewhere
     audit: bytes = b""  # for the report: see `audit.Audit`; empty unless the document is HTML
+    kinds: str = ""  # an `evidence.Kind` for each line of the text
     markdown: str = ""  # only if the options ask for it
     content_type: str = ""  # without its parameters
     language: str | None = None

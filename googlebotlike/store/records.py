@@ -242,7 +242,7 @@ class Document(Struct, omit_defaults=True):
     kind: str | None = None
     markdown: str = ""
     template_lines: list[int] = []  # of the text, which the item lacks
-    evidence: str = ""  # for change detection, and no part of the item
+    kinds: str = ""  # of the text's lines, from which an export can make Markdown
 
 
 def gone(url: str, status: int, reason: str, successor: str, now: float) -> Document:
