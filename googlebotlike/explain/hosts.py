@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from googlebotlike.explain.rules import rules_in_force
 from googlebotlike.explain.topics import Topic, when
-from googlebotlike.policy.blocks import Block
-from googlebotlike.policy.budget import WINDOW, Budget, spent_until
+from googlebotlike.policy.budget import WINDOW, spent_until
 from googlebotlike.policy.pace import Limits, Pace, gap_of
 from googlebotlike.policy.robots import RobotsFile, Standing, standing
 from googlebotlike.store.base import Store, Want
-from googlebotlike.store.listing import load, timestamp
+from googlebotlike.store.listing import HostOutline, load, timestamp
 from googlebotlike.store.records import PACE, ROBOTS, RUN_SETTINGS, Lane, RunSettings, Spaces
 from googlebotlike.urls import hostname_of
 from googlebotlike.wording import counted, duration
@@ -51,13 +50,6 @@ class HostStatus(Struct):
         return {**msgspec.to_builtins(self), **times}
 
 
-class _Outline(Struct):
-    """The small part of a HostState that is needed here."""
-
-    budget: Budget = field(default_factory=Budget)
-    block: Block | None = None
-
-
 class _Outage(Struct):
     """A RobotsFile without its text."""
 
@@ -79,7 +71,7 @@ class Hosts:
     def in_trouble(self, hosts: Sequence[str]) -> set[str]:
         """Those that are paused, slowed or without robots.txt. Much quicker than their statuses."""
         now = self.now
-        paces, owns = self._at_least(PACE, hosts, Pace), self._at_least(self._space, hosts, _Outline)
+        paces, owns = self._at_least(PACE, hosts, Pace), self._at_least(self._space, hosts, HostOutline)
         files = self._at_least(ROBOTS, _origins(*hosts), _Outage)
         troubled = {host for host, pace in paces if pace.paused_until > now or pace.dead or pace.recovering}
         troubled |= {host for host, own in owns if _own_pause(own)[0] > now or _why_held(own)}
@@ -89,7 +81,7 @@ class Hosts:
     def statuses(self, hosts: Sequence[str]) -> Iterator[HostStatus]:
         store, crawler = self._store, self._crawler
         for some in _steps(hosts):
-            paces, owns = self._get(PACE, some, Pace), self._get(self._space, some, _Outline)
+            paces, owns = self._get(PACE, some, Pace), self._get(self._space, some, HostOutline)
             files = self._get(ROBOTS, _origins(*some), RobotsFile)
             heads = store.peek(crawler, [Want(host, Lane.REFRESH, 1) for host in some])
             queues = zip(
@@ -97,7 +89,7 @@ class Hosts:
             )
             for host, backlog, revisits, head in queues:
                 robots = {origin: files[origin] for origin in _origins(host) if origin in files}
-                pace, own = paces.get(host) or Pace(), owns.get(host) or _Outline()
+                pace, own = paces.get(host) or Pace(), owns.get(host) or HostOutline()
                 yield self._status(
                     host, pace, own, robots, (backlog, revisits, head[0].rank if head else None)
                 )
@@ -106,7 +98,7 @@ class Hosts:
         self,
         host: str,
         pace: Pace,
-        own: _Outline,
+        own: HostOutline,
         files: dict[str, RobotsFile],
         queues: tuple[int, int, float | None],
     ) -> HostStatus:
@@ -197,7 +189,7 @@ def _origins(*hosts: str) -> list[str]:
     return [scheme + host for scheme in ("https://", "http://") for host in hosts]
 
 
-def _own_pause(own: _Outline) -> tuple[float, str, str]:
+def _own_pause(own: HostOutline) -> tuple[float, str, str]:
     """Until when this one crawler leaves the host alone, the state that makes, and why."""
     spent = (spent_until(own.budget), "budget_spent", "its daily budget is spent")
     return max(spent, (own.block.paused_until, "blocking", _why_held(own))) if own.block else spent

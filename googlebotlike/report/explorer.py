@@ -14,6 +14,7 @@ from googlebotlike.report.kinds import KINDS
 from googlebotlike.store.records import Entry, Lane
 
 MOST_URLS = 100_000
+HUGE, SAMPLE = 500_000, 20_000  # past the first, the table is a sample anyway, and a small one is quicker
 LISTED_SHARE = 0.75  # of that, what the lists may take before the most important other URLs get a place
 MOST_LINKS = 300_000  # to URLs whose links need mending; and as many again to all others
 _STEP = 2000
@@ -44,9 +45,10 @@ class Explorer:
         }
         self.left_out = 0  # of the crawl's URLs
         sizes = [len(part.survey.table.urls) for part in report.parts]
+        most = MOST_URLS if sum(sizes) <= HUGE else SAMPLE
         for part, size in zip(report.parts, sizes, strict=True):
-            room = min(size, fair_share(sizes, MOST_URLS))
-            self._add(part, room, MOST_LINKS * room // max(1, min(sum(sizes), MOST_URLS)))
+            room = min(size, fair_share(sizes, most))
+            self._add(part, room, MOST_LINKS * room // max(1, min(sum(sizes), most)))
         self.strings = list(map(readable, self._strings))
 
     def _add(self, part: Part, room: int, most_links: int) -> None:

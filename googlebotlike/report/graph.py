@@ -18,9 +18,10 @@ class _Adjacency:
 
     def __init__(self, links: Numbers, size: int) -> None:
         links.sort()
-        links = links[np.diff(links, prepend=-1) != 0]
+        if (repeats := np.flatnonzero(links[1:] == links[:-1])).size:
+            links = np.delete(links, repeats)
         self.starts = np.searchsorted(links, np.arange(size + 1) << _HALF)
-        self.others = (links & _LOW).astype(np.int32)
+        self.others = links.astype(np.int32)  # the low half
 
     def of(self, number: int, most: int | None = None) -> list[int]:
         others: list[int] = self.others[self.starts[number] : self.starts[number + 1]][:most].tolist()
@@ -39,15 +40,16 @@ class LinkGraph:
         self._table = table
         links = self._read(store, crawler)
         # A redirect's record holds its target, which is no link that anyone could edit.
-        is_hop = np.array([url.state == "redirect" for url in table.urls], bool)[links >> _HALF]
+        is_redirect = np.array([url.state == "redirect" for url in table.urls], bool)
+        is_hop = is_redirect[links >> _HALF]
         # Each redirect whose target is known, with that target. A project's spider stores it only as a link.
         self.next_hop: dict[int, int] = {link >> _HALF: link & _LOW for link in links[is_hop].tolist()}
-        for number, url in enumerate(table.urls):
-            if url.state == "redirect":
-                if url.target and (target := table.number_of(url.target)) is not None:
-                    self.next_hop[number] = target
-                elif number in self.next_hop:
-                    url.target = table.urls[self.next_hop[number]].url
+        for number in np.flatnonzero(is_redirect).tolist():
+            url = table.urls[number]
+            if url.target and (target := table.number_of(url.target)) is not None:
+                self.next_hop[number] = target
+            elif number in self.next_hop:
+                url.target = table.urls[self.next_hop[number]].url
         self._ends = np.arange(table.stored)
         self.redirects_to: defaultdict[int, list[int]] = defaultdict(list)
         for number in self.next_hop:
@@ -57,11 +59,13 @@ class LinkGraph:
 
         links = links[~is_hop]
         self.exists = bool(len(links))
-        sources, targets = links >> _HALF, links & _LOW
+        sources, targets = (links >> _HALF).astype(np.int32), links.astype(np.int32)
         self._outward = _Adjacency(links, table.stored)
-        ends = self._ends[targets]
-        onward = (ends != targets) & (ends != sources)
-        inward = np.concatenate([targets << _HALF | sources, ends[onward] << _HALF | sources[onward]])
+        onward = np.flatnonzero(is_redirect[targets])
+        onward = onward[self._ends[targets[onward]] != sources[onward]]
+        inward = np.concatenate([targets, self._ends[targets[onward]]])
+        inward <<= _HALF
+        inward |= np.concatenate([sources, sources[onward]])
         self._inward = _Adjacency(inward, table.stored)
         self._counts: list[int] = np.diff(self._inward.starts).tolist()
         self.unstored: dict[int, list[int]] = {}  # the pages that name each external URL or image
@@ -110,10 +114,14 @@ class LinkGraph:
     def depths(self) -> list[int]:
         """The fewest clicks from a start URL to each; -1 where no links lead there."""
         depths, depth = np.full(self._table.stored, -1), 0
+        marks = np.empty_like(depths)
         reached = np.flatnonzero([url.is_start for url in self._table.urls[: self._table.stored]])
         while len(reached):
-            reached = np.unique(np.concatenate([reached, self._ends[reached]]))
+            reached = np.concatenate([reached, self._ends[reached]])
             reached = reached[depths[reached] < 0]
+            # Of each URL's mentions only one survives being written last. That is quicker than sorting.
+            marks[reached] = places = np.arange(len(reached))
+            reached = reached[marks[reached] == places]
             depths[reached] = depth
             linked = self._outward.of_all(reached)
             reached, depth = linked[depths[linked] < 0], depth + 1

@@ -72,23 +72,23 @@ class Checkup:
         self._held: list[str] = []  # the states that its pages would have, but for the brake
 
     def add(self, url: Url, page: Page) -> None:
+        """For a URL that has been fetched."""
         host = self.host
-        host.urls += 1
-        host.indexed += url.state == "indexed"
-        host.waiting += url.state in WAITING
         if page.directives and url.state == "indexed":
             self._marked_noindex += "noindex" in page.directives
         if page.held:
             self._held.append(page.held.partition(":")[0])
-        if page.fetches:
-            last = page.fetches[-1]
-            host.fetched += 1
-            host.failed += last.status != 200 and is_failure(last.status)
-            self._answers += last.status > 0
-            self._milliseconds += last.milliseconds
+        last = page.fetches[-1]
+        host.fetched += 1
+        host.failed += last.status != 200 and is_failure(last.status)
+        self._answers += last.status > 0
+        self._milliseconds += last.milliseconds
 
-    def close(self, now: float) -> None:
-        host = self.host
+    def close(self, urls: list[Url], now: float) -> None:
+        host, states = self.host, [url.state for url in urls]
+        host.urls, host.indexed = len(urls), states.count("indexed")
+        host.waiting = sum(map(states.count, WAITING))
+        self._has_blocked = "blocked_by_robots" in states
         files = [self.facts.robots(f"{scheme}://{host.host}") for scheme in ("https", "http")]
         robots = max(files, key=lambda file: (file.failing_since is not None, file.fetched_at))
         host.robots = standing(robots, now)[1]
@@ -96,7 +96,7 @@ class Checkup:
         host.milliseconds = round(self._milliseconds / self._answers, 1) if self._answers else None
 
     def _condition(self, robots: RobotsFile, now: float) -> tuple[str, str]:
-        host, pace, state = self.host, self.facts.pace, self.facts.state
+        host, pace, state = self.host, self.facts.pace, self.facts.outline
         if pace.dead:
             return "dead", pace.cause
         if state.block and not state.block.confirmed:
@@ -135,9 +135,11 @@ class Checkup:
             return "site_down", f"its last {pace.streak} requests failed: {pace.cause}"
         if host.indexed and self._marked_noindex == host.indexed:
             return "site_noindex", f"{counted(host.indexed, 'page')} read, and each says noindex"
-        states = Counter([url.state for url in urls if not url.is_sitemap])
-        if states["blocked_by_robots"] and (rule := self._rule_against(starts, settings)):
+        if self._has_blocked and (rule := self._rule_against(starts, settings)):
             return "site_disallowed", rule
+        if host.indexed:
+            return None
+        states = Counter([url.state for url in urls if not url.is_sitemap])
         # Whether a redirect leads anywhere shows only once all hosts are read.
         for state, count in states.most_common() if GOOD.isdisjoint(states) else ():
             if state not in WAITING and state not in ("redirect", "duplicate", "out_of_scope"):

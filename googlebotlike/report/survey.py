@@ -75,7 +75,8 @@ class Survey:
             googlebot.start_host(facts)
             for number, (entry, _) in enumerate(entries, first):
                 page, url = entry.page, table.add(entry, *facts.state_of(entry))
-                checkup.add(url, page)
+                if page.fetches:
+                    checkup.add(url, page)
                 if page.request is not None and self.settings.follows_links:
                     url.is_given, url.is_start = True, False  # a subclass of the site spider asked for it
                 if page.tier and entry.lane is refresh:
@@ -83,7 +84,8 @@ class Survey:
                 if page.is_sitemap:
                     sitemaps.check_sitemap(number, url, page, facts, findings)
                     continue
-                pages.add(number, url, page, facts)
+                if url.state not in WAITING:
+                    pages.add(number, url, page, facts)
                 googlebot.add(number, url, page)
                 if page.declared_canonical and page.declared_canonical != page.url:
                     self._declared[number] = page.declared_canonical
@@ -93,14 +95,14 @@ class Survey:
                 ):
                     self._html.append(number)
             if facts.host:  # requests for data: and file: URLs have none
-                checkup.close(now)
-                self._add_host(checkup, first)
+                self._add_host(checkup, first, now)
         googlebot.close()
 
-    def _add_host(self, checkup: Checkup, first: int) -> None:
+    def _add_host(self, checkup: Checkup, first: int, now: float) -> None:
         host, urls = checkup.host, self.table.urls[first:]
+        checkup.close(urls, now)
         self.hosts.append(host)
-        starts = sorted((len(url.url), number) for number, url in enumerate(urls, first) if url.is_start)
+        starts = sorted([(len(url.url), number) for number, url in enumerate(urls, first) if url.is_start])
         if starts:
             self._entrances[starts[0][1]] = host
             some = [self.table.urls[number] for _, number in starts[:20]]

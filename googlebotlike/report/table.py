@@ -1,7 +1,7 @@
 """One crawler's URLs in memory, numbered, so that checks can compare them with each other."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 from msgspec import Struct
@@ -109,4 +109,4 @@ class UrlTable:
 
     def records(self, store: Store, space: str) -> Iterator[tuple[int, bytes]]:
         for numbers, records in self.blocks(store, space):
-            yield from (pair for pair in zip(numbers.tolist(), records, strict=True) if pair[0] >= 0)
+            yield from compress(zip(numbers.tolist(), records, strict=True), (numbers >= 0).tolist())

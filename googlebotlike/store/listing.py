@@ -1,13 +1,17 @@
 """The store's contents as rows for people and other programs."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Struct, field
 
 from googlebotlike.errors import UserError
 from googlebotlike.policy import admission
+from googlebotlike.policy.blocks import Block
+from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.pace import Pace
 from googlebotlike.policy.robots import RobotsFile, Standing, standing
 from googlebotlike.store.base import Store
@@ -67,31 +71,48 @@ def changes_since(store: Store, crawler: str, since: int, *, markdown: bool = Fa
     )
 
 
+class HostOutline(Struct):
+    """The small part of a HostState that says whether the host is being crawled."""
+
+    budget: Budget = field(default_factory=Budget)
+    block: Block | None = None
+
+
+_OUTLINE, _PACE = msgspec.json.Decoder(HostOutline), msgspec.json.Decoder(Pace)
+_ROBOTS = msgspec.json.Decoder(RobotsFile)
+
+
 class HostFacts:
     """What it takes to say why a host's unfetched URLs are still waiting."""
 
     def __init__(self, store: Store, crawler: str, host: str, read: "_HostRecords | None" = None) -> None:
         read = read or _HostRecords(store, crawler, [host])
         self.host, self._now, self._floor = host, read.now, read.min_priority
-        self.state = msgspec.json.decode(read.states.get(host, b"{}"), type=HostState)
-        self.pace = msgspec.json.decode(read.paces.get(host, b"{}"), type=Pace)
+        self._state = read.states.get(host, b"{}")
+        self.outline, self.pace = _OUTLINE.decode(self._state), _PACE.decode(read.paces.get(host, b"{}"))
         self._files: Mapping[str, bytes] = read.robots
         self._robots: dict[str, RobotsFile] = {}
+
+    @cached_property
+    def state(self) -> HostState:
+        return msgspec.json.decode(self._state, type=HostState)
 
     def robots(self, origin: str) -> RobotsFile:
         """For one of the host's two origins."""
         if origin not in self._robots:
-            self._robots[origin] = msgspec.json.decode(self._files.get(origin, b"{}"), type=RobotsFile)
+            self._robots[origin] = _ROBOTS.decode(self._files.get(origin, b"{}"))
         return self._robots[origin]
 
     def state_of(self, entry: Entry) -> tuple[str, str]:
-        page, threshold = entry.page, self.state.budget.threshold
+        page, threshold = entry.page, self.outline.budget.threshold
         waiting = not page.fetches and page.history is None and entry.lane in (Lane.DISCOVERY, Lane.TAKEN)
         if (page.scripted and page.scripted.waiting) or (page.state != "queued" and not waiting):
-            held = (
-                f"; held back, since much of the host has turned at once, is {page.held}" if page.held else ""
-            )
-            return page.state, page.reason + held
+            if page.held:
+                return (
+                    page.state,
+                    f"{page.reason}; held back, as much of the host turned at once: {page.held}",
+                )
+            return page.state, page.reason
         if entry.lane is Lane.DISCOVERY and (why := admission.refusal(-entry.rank, threshold, self._floor)):
             return "below_threshold", why
         if entry.host and (robots := self.robots(origin_of(page.url + "/"))).failing_since:

@@ -12,8 +12,8 @@ from googlebotlike.urls import origin_of
 from googlebotlike.wording import counted
 
 GOOGLEBOT = "googlebot"
-MATCHING_SECONDS = 2.5  # for robots.txt rules, over all URLs
-START_SECONDS = 1.0  # more, for start URLs alone
+MATCHING_SECONDS = 2.0  # for robots.txt rules, over all URLs
+START_SECONDS = 0.5  # more, for start URLs alone
 
 _parse = lru_cache(maxsize=64)(Rules)
 

@@ -19,6 +19,20 @@ _UNUSABLE = {
 }
 
 
+class _Texts:
+    """One of the texts that each page of a host should have of its own."""
+
+    def __init__(self, missing: dict[int, str], repeated: dict[int, str]) -> None:
+        self._missing, self._repeated = missing, repeated
+        self._firsts: dict[int, int] = {}
+
+    def add(self, number: int, host: str, text: str) -> None:
+        if not text:
+            self._missing[number] = ""
+        elif (first := self._firsts.setdefault(hash((host, text)), number)) != number:
+            self._repeated[number] = self._repeated.setdefault(first, f"“{text}”")
+
+
 class MarkupChecks:
     """Only pages that can be indexed are held to account."""
 
@@ -31,10 +45,10 @@ class MarkupChecks:
 
     def run(self, records: Iterable[tuple[int, bytes]]) -> None:
         urls, found = self._table.urls, self._findings.found
-        firsts: dict[str, dict[int, int]] = {"titles": {}, "descriptions": {}, "h1s": {}}
-        fields = [
-            (first, found[f"missing_{name}"], found[f"duplicate_{name}"]) for name, first in firsts.items()
-        ]
+        titles, descriptions, h1s = (
+            _Texts(found[f"missing_{name}"], found[f"duplicate_{name}"])
+            for name in ("titles", "descriptions", "h1s")
+        )
         for number, record in records:
             url, audit = urls[number], unpack_audit(record)
             url.title = audit.title
@@ -48,13 +62,9 @@ class MarkupChecks:
                 self._faults(number, audit)
             if number in self._declared:
                 continue  # it asks to be taken for another page, so it may well have that one's title
-            for text, (first, missing, repeated) in zip(
-                (audit.title, audit.description, audit.h1), fields, strict=True
-            ):
-                if not text:
-                    missing[number] = ""
-                elif (other := first.setdefault(hash((url.host, text)), number)) != number:
-                    repeated[number] = repeated.setdefault(other, f"“{text}”")
+            titles.add(number, url.host, audit.title)
+            descriptions.add(number, url.host, audit.description)
+            h1s.add(number, url.host, audit.h1)
         for number, canonical in self._declared.items():
             if conflict := self._canonical_conflict(urls[number], canonical):
                 self._findings.add("canonical_conflicts", number, f"its canonical, {canonical}, {conflict}")
