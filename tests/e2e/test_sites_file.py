@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import shutil
 import signal
 import socket
 import urllib.request
 from urllib.parse import parse_qs
 
+import pytest
 from web import flat_site, page, prose, redirect, wait_for
 
 NOINDEX = '<meta name="robots" content="noindex, nofollow">'
@@ -183,3 +185,32 @@ def test_max_pages_ends_a_run_after_exactly_so_many(serve, work):
     assert [len(run.items) for run in runs] == [25, 36]
     assert len({item["url"] for run in runs for item in run.items}) == 61
     assert "25 new" in runs[0].log and "wait in the store" in runs[0].log
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
+def test_one_site_is_rendered_and_its_credentials_serve_its_own_pages_alone(serve, work):
+    pytest.importorskip("playwright", reason="the render extra is not installed")
+
+    def shell(*urls):
+        asks = ",".join(f'fetch("{url}").then(a => a.text(), e => "")' for url in urls)
+        return f"<title>App</title><main id=m></main><script>Promise.all([{asks}]).then(t => m.innerText = t.join(' '))</script>"
+
+    def data(text):
+        return 200, {"Content-Type": "text/plain", "Access-Control-Allow-Origin": "*"}, text
+
+    private, public, plain = serve(), serve({"/data": data(prose("public"))}), serve()
+    private.routes["/data"] = lambda hit: data(prose("private")) if hit.headers["X-Team"] else 403
+    private.routes["/"] = public.routes["/"] = plain.routes["/"] = shell(
+        f"{private.url}data", f"{public.url}data"
+    )
+    write_sites(
+        work,
+        {"url": private.url, "render": "always", "headers": {"X-Team": "hunter2"}},
+        {"url": public.url, "render": "auto"},
+        {"url": plain.url},
+    )
+    texts = {item["url"]: item["text"] for item in work.crawl("--sites", "sites.toml").items}
+    assert prose("private") in texts[private.url] and prose("public") in texts[private.url]
+    assert prose("private") not in texts[public.url] and prose("public") in texts[public.url]
+    assert prose("public") not in texts.get(plain.url, "")
+    assert not any(hit.headers["X-Team"] for hit in public.log) and not written_anywhere(work, "hunter2")
