@@ -172,9 +172,12 @@ class Scheduler:
         if config.metrics:
             from googlebotlike.extensions.metrics import Metrics
 
-            self._extensions.append(
-                Metrics(crawler, config.metrics, crawl.frontier, crawl.outbox, services.rates, store.now)
-            )
+            try:
+                self._extensions.append(
+                    Metrics(crawler, config.metrics, crawl.frontier, crawl.outbox, services.rates, store.now)
+                )
+            except UserError as error:
+                lifecycle.fail(error)  # raised from here, it would leave Scrapy half open
         if services.plan and config.device == "both":
             tools = (services.robots, services.fetcher, services.analyser, lifecycle)
             self._extensions.append(

@@ -104,9 +104,12 @@ class LoginMiddleware:
         session, sent_at = self._session_for(request), request.meta.get(_SENT_AT)
         if not (session and sent_at and session.looks_logged_out(response)):
             return response
+        if request.meta.get(_RETRIES, 0) >= MOST_RETRIES:
+            session.note_futile_login(request.url)
+            return response
         if not await self._ensure(session, request, doubted_at=sent_at):
             return request
-        if session.started < sent_at or request.meta.get(_RETRIES, 0) >= MOST_RETRIES:
+        if session.started < sent_at:
             return response
         request.meta[_RETRIES] = request.meta.get(_RETRIES, 0) + 1
         request.meta["skip_dupefilter_once"] = True

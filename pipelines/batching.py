@@ -18,6 +18,7 @@ from googlebotlike.urls import basic_authorization, locate, origin_of
 from googlebotlike.version import __version__
 
 logger = logging.getLogger(__name__)
+_SCRAPER_LOG = logging.getLogger("scrapy.core.scraper")
 MAX_BATCH_BYTES = 5_000_000
 LONGEST_WAIT = 60.0
 
@@ -63,6 +64,7 @@ class BatchingPipeline(ABC):
             self._headers["Authorization"] = basic
         self._waiting: deque[_Entry] = deque()
         self._sender: asyncio.Task[None] | None = None
+        self._last_logged = ("", 0.0)
         self._is_down = False  # then each batch gets one try, so that the crawl can end
 
     @abstractmethod
@@ -76,11 +78,13 @@ class BatchingPipeline(ABC):
         """Returns the reasons for any single records that were refused, by position. Raises SinkError."""
 
     async def open_spider(self) -> None:
+        _SCRAPER_LOG.addFilter(self._is_news)
         self._client = aiohttp.ClientSession(
             headers=self._headers, timeout=aiohttp.ClientTimeout(self.timeout)
         )
 
     async def close_spider(self) -> None:
+        _SCRAPER_LOG.removeFilter(self._is_news)
         if self._sender:
             self._sender.cancel()
         await self._client.close()
@@ -118,6 +122,15 @@ class BatchingPipeline(ABC):
     @property
     def _name(self) -> str:
         return f"{self.service} at {origin_of(self.url)}"
+
+    def _is_news(self, record: logging.LogRecord) -> bool:
+        """Scrapy logs each item that fails, and in an outage they all fail alike."""
+        if not (isinstance(record.msg, str) and record.msg.startswith(self._name)):
+            return True
+        text, at = self._last_logged
+        if is_news := record.msg != text or record.created > at + LONGEST_WAIT:
+            self._last_logged = (record.msg, record.created)
+        return is_news
 
     async def _send_waiting(self) -> None:
         while self._waiting:

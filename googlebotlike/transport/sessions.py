@@ -66,6 +66,17 @@ class SiteSession:
                 raise
             self.failure, self._failures = None, 0
 
+    def note_futile_login(self, url: str) -> None:
+        """Either the page is forbidden to us, or the site refuses a password without showing it."""
+        assert self.credentials.login
+        if not self.credentials.login.logged_in and self._checked <= (now := time.monotonic()):
+            logger.warning(
+                "%s is refused even straight after a login. If the whole site is, check login.fields, "
+                "and give login.logged_in.",
+                url,
+            )
+            self._checked = now + WAIT_AFTER_REFUSAL
+
     def looks_logged_out(self, response: Response) -> bool:
         login = self.credentials.login
         assert login

@@ -105,3 +105,11 @@ def test_a_session_that_the_site_still_knows_is_kept():
 def test_what_looks_logged_out(response, plain, with_marker):
     assert session_with()[0].looks_logged_out(response) == plain
     assert session_with(logged_in="#me")[0].looks_logged_out(response) == with_marker
+
+
+def test_logins_that_open_nothing_are_not_repeated_for_every_page(caplog):
+    session, sent = session_with(answer(FORM), answer("Wrong password. Go back."))
+    ensure(session)
+    session.note_futile_login(f"{HOME}private")
+    ensure(session, doubted_at=time.monotonic())
+    assert len(sent) == 2 and "give login.logged_in" in caplog.text
