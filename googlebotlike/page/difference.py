@@ -199,27 +199,32 @@ def _compare_links(a: _Reader, b: _Reader) -> Difference:
 
 
 def _doubts_outside(old: list[Block], new: list[Block]) -> Iterator[Doubt]:
-    """What has come and gone among the blocks that were left out of the text."""
-    if old == new:
-        return
-    old, new = (without_promotions(blocks, largest_share=1) for blocks in (old, new))
+    """Any difference among the blocks that were left out of the text is in doubt."""
+    links = {block.text for block in old + new if block.doubtful}
+    sides = (_partition(without_promotions(blocks, largest_share=1), links) for blocks in (old, new))
+    for are_links, (was, now) in zip((True, False), zip(*sides, strict=True), strict=True):
+        difference = compare_blocks(was, now)
+        runs = list(_changed_runs(was, now)) if difference.change or are_links else []
+        if not runs and difference.change:
+            runs = [Doubt(0, 0, _hash(difference.change), difference.change, (_hash(difference.change),))]
+        for doubt in runs or (() if are_links else difference.doubts):
+            # "Sold out" on many pages at once is news of each. A new link on them all is the template's.
+            shape, lines = _hash("outside", are_links, doubt.shape), doubt.outside if are_links else ()
+            yield Doubt(shape, doubt.place, doubt.value, f"beside the main content, {doubt.reason}", lines)
+
+
+def _changed_runs(old: list[Block], new: list[Block]) -> Iterator[Doubt]:
     was, now = _by_words(old, new), _by_words(new, old)
     gone, come = _runs_missing_from(now, was), _runs_missing_from(was, now)
     for place in gone | come:
         lines = come.get(place) or gone[place]
-        blocks = [(now if place in come else was)[line] for line in lines]
-        says = "now says" if place in come else "no longer says"
-        reason = f"beside its text, the page {says} {_quote(blocks[0].text)}"
-        # "Sold out" on many pages at once is news of each. A new link on them all is the template's.
-        is_links = all(block.doubtful for block in blocks) and not place[1]
-        links = tuple(_hash(line, says) for line in lines) if is_links else ()
-        yield Doubt(_hash("outside", *place), 0, _hash(come.get(place)), reason, links)
-    if not (gone or come) and (change := compare_blocks(old, new).change):
-        yield Doubt(_hash("outside"), 0, _hash(change), f"beside its text, {change}", (_hash(change),))
+        says, first = ("now says", now[lines[0]]) if place in come else ("no longer says", was[lines[0]])
+        hashes = () if place[1] else tuple(_hash(line, says) for line in lines)
+        yield Doubt(_hash(*place), 0, _hash(come.get(place)), f"the text {says} {_quote(first.text)}", hashes)
 
 
 def _by_words(blocks: list[Block], others: list[Block]) -> dict[str, Block]:
-    """Out here, any clock or token is taken for cosmetic."""
+    """Each block by what it says, without any clock or token."""
     shared = {block.text for block in others}
     spelled = (
         (block.text if block.text in shared else " ".join(essence(blocks, at).pieces), block)

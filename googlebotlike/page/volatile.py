@@ -19,7 +19,9 @@ _CONTEXT = 120  # characters looked at on either side of a match
 _LONGEST_PHRASE = 5000  # anything longer is data, and is compared as it stands
 
 _TYPOGRAPHY = str.maketrans("‘’“”\xa0\u202f", "''\"\"  ", "\u200b\u200e\u200f\ufeff\xad\0\1")
-_PHRASE_END = re.compile(r"(?<=[^\W\d]{4}[.!?])\s|(?<=[.!?])\s(?=[A-Z])|(?<=[。！？])|\s[|·•]\s")
+_PHRASE_END = re.compile(
+    r"(?<=[^\W\d]{4}[.!?])\s|(?:(?<=[.!?])|(?<=[.!?]\"))\s(?=[A-Z])|(?<=[。！？])|\s[|·•]\s"
+)
 _MAY_VARY = re.compile(r"\d|ago|now|day|vor |il y a|hace|há |eben|instant|刚刚|たった今", re.IGNORECASE)
 _PIECE = re.compile(r"\d+|[^\W\d]+|\S")
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]+")

@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 from googlebotlike.page.analysis import analyse
+from googlebotlike.page.change import nearly_same, same_content
 from googlebotlike.page.difference import Version, compare
 from googlebotlike.page.evidence import Lines
 from googlebotlike.policy.noise import HOST_PROOFS, MAX_LOOKS, HostNoise, PageNoise, judge_change
@@ -19,11 +20,12 @@ def html(middle):
     return Version(page.title, page.text, page.evidence)
 
 
-def version(text=(), outside=(), items=()):
-    """A page with these lines in its text, beside its text, and in a list of links."""
+def version(text=(), outside=(), items=(), *, prose=False):
+    """A page with these lines in its text, beside it (as links, or as prose), and in a list of links."""
     kinds = "p" * (1 + len(text)) + "l" * len(items) + "P" * len(outside)
     links = {1 + len(text) + number: f"/{item.split()[-1]}" for number, item in enumerate(items)}
     lines = Lines(kinds, links, [PROSE, *text, *items, *outside])
+    lines.strict = list(range(len(kinds) - len(outside), len(kinds))) * prose
     return Version("Wall", lines.text(), lines.evidence())
 
 
@@ -82,6 +84,8 @@ def test_tables_code_and_structure_are_content_beyond_doubt(old, new):
         lambda n: version([f"Ann Lee {n} views"]),
         lambda n: version(items=[f"All about {name}" for name in random.Random(n).sample(NAMES, 3)]),
         lambda n: version(outside=["Offers", f"Fly to {NAMES[n % 10]} for ${n}", "Contact"]),
+        lambda n: version(outside=[f"Today we think of {NAMES[n % 10]}."], prose=True),
+        lambda n: version(outside=["Duration", clock(n)], prose=True),
         lambda n: html(f'<p>Get <a href="/get?id=7&amp;sig={n}">the notice</a> here.</p>'),
     ],
 )
@@ -136,6 +140,20 @@ def test_what_changes_beside_the_text_of_every_page_is_reported_once_unless_it_i
     assert [bool(page.visit()) for page in pages * 2] == [True] + [False] * 9
     beside[-1] = "Now $6"
     assert all(page.visit() for page in pages)
+
+
+def test_prose_beside_the_text_is_news_of_every_page():
+    host, beside = HostNoise(), ["In stock"]
+    pages = [Watched(lambda: version(outside=beside, prose=True), host) for _ in range(3)]
+    beside[0] = "Sold out"
+    assert all(page.visit() for page in pages)
+
+
+def test_pages_whose_prices_were_left_out_of_their_texts_are_no_duplicates():
+    a, b, c = (version(outside=[line], prose=True) for line in ("Now $5", "Now $6", "Printed copy"))
+    for alike in (same_content, nearly_same):
+        assert not alike(*a[:2], *b[:2], a.evidence, b.evidence)
+        assert alike(*a[:2], *c[:2], a.evidence, c.evidence)
 
 
 def test_a_block_that_only_leaves_the_text_is_no_change():
