@@ -52,6 +52,8 @@ class Addon:
             "RESPONSE_MAX_ACTIVE_SIZE": 128 * 1024 * 1024,
             "SCHEDULER": SCHEDULER,
         }
+        if any("scrapy_zyte_api" in str(dict(settings[name])) for name in ("ADDONS", "DOWNLOAD_HANDLERS")):
+            del defaults["USER_AGENT"]  # that service chooses its own, unless it is sent one
         older_names = {
             "DOWNLOAD_DELAY_JITTER": "RANDOMIZE_DOWNLOAD_DELAY",
             "RESPONSE_MAX_ACTIVE_SIZE": "SCRAPER_SLOT_MAX_ACTIVE_SIZE",

@@ -1,5 +1,6 @@
 """Builds the frontier and the indexer of one run, and hands each part what it needs."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -31,6 +32,7 @@ from googlebotlike.indexing.documents import Documents
 from googlebotlike.indexing.duplicates import Duplicates
 from googlebotlike.indexing.handler import PageHandler
 from googlebotlike.indexing.indexer import Indexer
+from googlebotlike.indexing.known_requests import KnownRequests
 from googlebotlike.indexing.link_graph import LinkGraph
 from googlebotlike.indexing.link_requests import LinkRequests
 from googlebotlike.indexing.page_limits import RunLimit, SiteQuotas
@@ -63,6 +65,7 @@ class Crawl:
     supervisor: Supervisor
     outbox: Outbox
     handler: PageHandler
+    requests: SpiderRequests
     upkeep: Upkeep
     links: LinkRequests | None
     seeds: Seeds | None
@@ -78,8 +81,8 @@ def assemble(
     feeds: Feeds,
     own_filter: BaseDupeFilter | None,
 ) -> Crawl:
-    config, store, lifecycle, plan = services.config, services.store, services.lifecycle, services.plan
-    rates, now, count, spider = services.rates, store.now, lifecycle.count, crawler.spider
+    config, store, lifecycle, plan = services.config, services.own_store, services.lifecycle, services.plan
+    rates, now, count, spider = services.rates, services.store.now, lifecycle.count, crawler.spider
     assert spider
 
     writes = WriteBuffer(store, run.name)
@@ -157,12 +160,15 @@ def assemble(
             lifecycle, spider.request_for_link,  # type: ignore[attr-defined]
         )  # fmt: skip
 
+    known = KnownRequests(
+        spider, frontier, lifecycle, now, config.tiers[0] if config.continuous else math.inf
+    )
     requests = SpiderRequests(
-        spider, run, frontier, writes, graph, pruner, crawler.stats, crawler.request_fingerprinter.fingerprint,
-        own_filter, now(), incremental=config.incremental,
+        spider, config, run, frontier, writes, graph, pruner, known, crawler.stats,
+        crawler.request_fingerprinter.fingerprint, own_filter, now,
     )  # fmt: skip
     answers = SpiderAnswers(
-        config, frontier, outbox, indexer, recorder, now, resumable=run.resumable, indexes=not plan
+        config, frontier, writes, outbox, indexer, recorder, now, resumable=run.resumable, indexes=not plan
     )
     publisher = Publisher(
         frontier, documents, outbox, count, partial(_signal_gone, crawler),
@@ -171,7 +177,7 @@ def assemble(
     )  # fmt: skip
     handler = PageHandler(
         frontier, outbox, publisher, recorder, requeuer, requests, answers, links, render, lifecycle,
-        resumable=run.resumable, incremental=config.incremental,
+        resumable=run.resumable, incremental=run.indexes,
     )  # fmt: skip
     if render:
         render_worker = _render_worker(crawler, services, frontier, render, indexer, handler)
@@ -193,8 +199,8 @@ def assemble(
     )  # fmt: skip
     upkeep = Upkeep(config, store, run.name, graph, services.store_worker)
     return Crawl(
-        frontier, writes, leases, dispatcher, termination, supervisor, outbox, handler, upkeep, links, seeds, render_worker,
-        run_limit,
+        frontier, writes, leases, dispatcher, termination, supervisor, outbox, handler, requests, upkeep, links, seeds,
+        render_worker, run_limit,
     )  # fmt: skip
 
 

@@ -40,6 +40,7 @@ class Config:
     daily_budget: int | None = None
     min_priority: float | None = None
     prune: bool = False
+    soft_404: bool = True
     markdown: bool = False
     changes: str = "material"
     incremental: bool = False
@@ -198,6 +199,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "DAILY_BUDGET": (_count, "a whole number of fetches above 0"),
     "MIN_PRIORITY": (lambda value: float(_require(math.isfinite(float(value)), value)), "a number"),
     "PRUNE": _SWITCH,
+    "SOFT_404": _SWITCH,
     "MARKDOWN": _SWITCH,
     "CHANGES": _choice("material", "exact", "items"),
     "INCREMENTAL": _SWITCH,

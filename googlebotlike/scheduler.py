@@ -18,10 +18,12 @@ from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from googlebotlike.assembly import Crawl, assemble
+from googlebotlike.compat import job_folder
 from googlebotlike.compat.engine import report_finished_requests
 from googlebotlike.errors import StoreError, UserError
 from googlebotlike.extensions.alerts.extension import Alerts
 from googlebotlike.extensions.desktop import DesktopSampler
+from googlebotlike.extensions.losses import Losses
 from googlebotlike.extensions.summary import Summary
 from googlebotlike.extensions.traffic import TrafficRecorder, note_new_run
 from googlebotlike.extensions.warc.extension import WarcWriter
@@ -84,6 +86,7 @@ class Scheduler:
         self._extensions: list[object] = [Alerts(crawler, config, store, self._lifecycle)]
         if config.warc:
             self._extensions.append(WarcWriter(crawler.signals, config.warc, self._lifecycle, store.now))
+        self.losses = Losses(config.max_bytes)
         self._tasks: list[asyncio.Task[None]] = []
         self._upkeep: asyncio.Task[None] | None = None
         self.is_open = self._ran_to_its_end = False
@@ -95,10 +98,10 @@ class Scheduler:
         crawler, services, run, lifecycle = self._crawler, self._services, self.run, self._lifecycle
         report_finished_requests(crawler, self._finished)
         status = worker_status(services.plan.scope.signature if services.plan else "", busy=True)
-        worker, alone = await services.store.run(lambda store: run.join(store, status))
+        worker, alone = await services.own_store.run(lambda store: run.join(store, status))
         if alone:
-            await services.store.run(lambda store: repair_if_set_back(store, run.name))
-            await services.store.run(lambda store: note_new_run(store, run.name))
+            await services.own_store.run(lambda store: repair_if_set_back(store, run.name))
+            await services.own_store.run(lambda store: note_new_run(store, run.name))
         crawl = self.crawl = assemble(crawler, services, run, worker, self._feeds, self._own_filter)
         self.is_open = True
         self._add_extensions()
@@ -111,6 +114,7 @@ class Scheduler:
             await crawl.links.open(whole_pass=alone and not services.config.incremental)
         if self._own_filter:
             await ensure_awaitable(self._own_filter.open())
+        await self._adopt_job_folder()
         await crawl.frontier.sync()
         await crawl.leases.heartbeat(lambda: True)
         loops = (crawl.frontier.keep_syncing(), crawl.outbox.keep_confirming(), crawl.supervisor.run())
@@ -145,7 +149,7 @@ class Scheduler:
         def change(found: Mapping[str, bytes], now: float) -> dict[str, bytes]:
             return {} if found.get(PROBLEMS, b"[]") == problems else {PROBLEMS: problems}
 
-        await self._services.store.run(lambda store: store.update(notes, [PROBLEMS], change))
+        await self._services.own_store.run(lambda store: store.update(notes, [PROBLEMS], change))
 
     async def _close_at_limit(self) -> None:
         await self.crawl.run_limit.reached.wait()
@@ -160,9 +164,17 @@ class Scheduler:
         self._services.rates.reconfigure()
         await self.crawl.links.reopen()
 
+    async def _adopt_job_folder(self) -> None:
+        """A queue that plain Scrapy paused stays in its folder until all of it is stored, or done."""
+        if folder := self.run.job_folder:
+            queued = job_folder.queued_requests(self._crawler, folder)
+            if self.crawl.requests.adopt(queued, job_folder.seen_fingerprints(folder)):
+                await self.crawl.frontier.sync()
+                job_folder.remove_queue(folder)
+
     def _add_extensions(self) -> None:
         crawler, services, crawl, lifecycle = self._crawler, self._services, self.crawl, self._lifecycle
-        config, store = services.config, services.store
+        config, store = services.config, services.own_store
         self._extensions.append(
             TrafficRecorder(crawler.signals, store, self.run.name, services.in_flight, lifecycle)
         )
@@ -201,7 +213,10 @@ class Scheduler:
     def _finished(self, request: Request) -> None:
         self._services.byte_budget.release(request.id)
         if self.is_open and (job := self.crawl.dispatcher.take_back(request)):
-            self.crawl.handler.finish(job)
+            try:
+                self.crawl.handler.finish(job)
+            except Exception as error:
+                self._lifecycle.fail(error)
 
     def _note_item(self, item: Any, response: Response | Failure | None) -> None:
         if (request := getattr(response, "request", None)) and (
@@ -222,6 +237,8 @@ class Scheduler:
     def _give_finish_reason(self) -> None:
         if self.crawl.termination.reason != "finished":
             raise CloseSpider(self.crawl.termination.reason)
+        if self.losses.has_given_up and not self._services.plan:
+            raise CloseSpider("hosts_paused")
 
     def close(self, reason: str) -> Deferred[None]:
         return deferred_from_coro(self._close(reason))
@@ -230,6 +247,11 @@ class Scheduler:
         if not self._tasks:
             return
         self._ran_to_its_end = reason in ("finished", "hosts_paused")
+        if not self._services.plan:
+            termination = self.crawl.termination
+            self.losses.report(termination.left if self._ran_to_its_end and self.run.resumable else {})
+        if self.run.job_folder and reason == "finished":
+            job_folder.remove_queue(self.run.job_folder)
         async with self.crawl.frontier.lock:
             for task in (*self._tasks, *filter(None, [self._upkeep])):
                 task.cancel()

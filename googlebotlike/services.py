@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -11,10 +12,12 @@ from scrapy.http import Response
 from scrapy.utils.asyncio import is_asyncio_available
 
 from googlebotlike.compat.engine import wake_engine
+from googlebotlike.compat.spiders import is_trial
 from googlebotlike.config import SCHEDULER, Config, read_config
 from googlebotlike.errors import StoreError, UserError
 from googlebotlike.frontier.host_selector import ReadyHosts
 from googlebotlike.frontier.in_flight import InFlight
+from googlebotlike.frontier.run import store_in_job_folder
 from googlebotlike.http.dns import Resolver
 from googlebotlike.indexing.scope import Scope, SitePlan
 from googlebotlike.inputs.robots import agent_token
@@ -60,10 +63,13 @@ class Services:
         if not is_asyncio_available():
             raise UserError("googlebotlike needs asyncio. Remove the TWISTED_REACTOR setting.")
         self._crawler, settings = crawler, crawler.settings
-        self.config = config = read_config(settings)
+        config, trial = read_config(settings), is_trial(crawler)
+        if trial:
+            config = replace(config, incremental=False, continuous=False, prune=False, daily_budget=None)
+        self.config = config
         self.has_addon = settings["SCHEDULER"] == SCHEDULER
         plan = getattr(crawler.spider, "plan", None)
-        self.plan = plan if isinstance(plan, SitePlan) else None
+        self.plan = plan if isinstance(plan, SitePlan) and not trial else None
         self.run_settings = _run_settings(crawler, config, self.plan)
         self.lifecycle = Lifecycle(crawler)
 
@@ -73,6 +79,11 @@ class Services:
         if self.has_addon:
             store = open_store(location, store_settings, patience=self._patience)
         self.store, self.store_worker = StoreClient(store), StoreWorker(location, store_settings)
+        self.own_store = self.store  # has the frontier; rates, robots.txt and the cache are always shared
+        if self.has_addon and trial:
+            self.own_store = StoreClient(SqliteStore(None))
+        elif self.has_addon and not self.plan and (folder := store_in_job_folder(settings, config)):
+            self.own_store, self.store_worker = StoreClient(open_store(folder)), StoreWorker(folder, {})
 
         self.ready, self.in_flight = ReadyHosts(partial(wake_engine, crawler)), InFlight()
         notify = self.ready.notify if self.has_addon else lambda host: None
@@ -113,7 +124,8 @@ class Services:
                 await self.rates.sync()
         self.resolver.close()
         await self.pool.close()
-        await self.store.close()
+        for store in {self.store, self.own_store}:
+            await store.close()
 
 
 def _run_settings(crawler: Crawler, config: Config, plan: SitePlan | None) -> RunSettings:

@@ -16,6 +16,7 @@ from scrapy.exceptions import (
 )
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
+from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.error import ConnectError, NoRouteError
 
 from googlebotlike.frontier.in_flight import InFlight
@@ -26,6 +27,7 @@ from googlebotlike.http.shortages import shortage_in
 from googlebotlike.policy.pace import Observation, Result, read_retry_after, result_of
 from googlebotlike.politeness.fetcher import SideFetcher
 from googlebotlike.politeness.robots_cache import RobotsCache
+from googlebotlike.politeness.routes import RoutePaused, route_of
 from googlebotlike.politeness.throttle import NotYet, Throttle
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.services import Services
@@ -55,6 +57,7 @@ class BackoffMiddleware:
             parts.in_flight,
             parts.lifecycle,
             parts.store.now,
+            lambda request: crawler.engine.downloader.get_slot_key(request),
         )
 
     def __init__(
@@ -66,20 +69,35 @@ class BackoffMiddleware:
         in_flight: InFlight,
         lifecycle: Lifecycle,
         now: Callable[[], float],
+        slot_of: Callable[[Request], str],
     ) -> None:
         self._throttle, self._robots, self._fetcher, self._in_flight = throttle, robots, fetcher, in_flight
-        self._lifecycle, self._now = lifecycle, now
+        self._lifecycle, self._now, self._slot_of = lifecycle, now, slot_of
         self._retries = settings.getbool("RETRY_ENABLED")
         self._retry_priority = settings.getint("RETRY_PRIORITY_ADJUST")
         self._retried_statuses = {int(status) for status in settings.getlist("RETRY_HTTP_CODES")}
 
     async def process_request(self, request: Request) -> Request | None:
         """Returning the request hands it back to the scheduler."""
+        throttle, scheduled = self._throttle, self._throttle.is_expected(request)
+        if (
+            request.meta.get("download_slot")
+            and (slot := self._slot_of(request)) != urlparse_cached(request).hostname
+        ):
+            throttle.rates[origin_and_host(request)[1]].note_slot(slot)
         try:
-            if self._throttle.is_expected(request):
+            if scheduled:
                 await self._ask_home_page(request)
-            await self._throttle.enter(request, patient=not self._throttle.is_expected(request))
+            if throttle.routes.divert(request):
+                return request
+            await throttle.enter(request, patient=not scheduled)
+            if throttle.routes.is_paused(request):  # as the store has just told us
+                throttle.leave(request, None)
+                return request
         except NotYet:
+            return request
+        except RoutePaused as pause:
+            await throttle.routes.postpone(request, pause, scheduled=scheduled)
             return request
         return None
 
@@ -102,7 +120,7 @@ class BackoffMiddleware:
         if "cached" in response.flags:
             self._throttle.leave(request, None)
             return response
-        seen = Observation(result_of(response.status))
+        seen = Observation(result_of(response.status), route=route_of(request))
         if seen.result is Result.GOOD:
             # Time that the answer spent waiting for our own event loop is not the server's.
             if (latency := request.meta.get("download_latency")) is not None:
@@ -125,13 +143,14 @@ class BackoffMiddleware:
 
     def _fail(self, request: Request, seen: Observation) -> Request | None:
         """When the host is to blame, the request goes again without using up one of its retries."""
-        seen.url = digest(request.url.encode())
+        seen.url, seen.route = digest(request.url.encode()), route_of(request)
         host_to_blame = self._throttle.leave(request, seen)
         asked_to_slow = seen.retry_after or seen.result is Result.RATE_LIMITED
         if not (asked_to_slow or request.meta.get(SIDE)):
             self._throttle.rates[origin_and_host(request)[1]].doubt()
         self._lifecycle.count(f"backoff/{seen.result.name.lower()}")
-        if not (host_to_blame or seen.retry_after) or not self._retries or request.meta.get("dont_retry"):
+        is_blameless = host_to_blame or seen.retry_after or self._throttle.routes.is_paused(request)
+        if not is_blameless or not self._retries or request.meta.get("dont_retry"):
             return None
         excused = request.meta.get(EXCUSED, 0)
         # In the scheduler, growing pauses and MAX_WAIT bound the tries at a failing host.

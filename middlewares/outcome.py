@@ -42,8 +42,10 @@ class OutcomeMiddleware:
         await self._hand_over(request, exception)
 
     async def _hand_over(self, request: Request, outcome: Response | Exception) -> Job | None:
-        job = self._in_flight.job_of(request)
-        if not (job and job.state is JobState.DOWNLOADING and (scheduler := scheduler_of(self._crawler))):
+        job, scheduler = self._in_flight.job_of(request), scheduler_of(self._crawler)
+        if scheduler:
+            scheduler.losses.note(request, outcome)
+        if not (scheduler and job and job.state is JobState.DOWNLOADING):
             return None
         await scheduler.crawl.handler.answered(job, request, outcome)
         return job

@@ -15,6 +15,7 @@ from googlebotlike.exceptions import BadCertificate, BlockedByRobots, GivenUp
 from googlebotlike.http.meta import WAIT_UNTIL
 from googlebotlike.http.requests import origin_and_host
 from googlebotlike.politeness.robots_cache import Permission, RobotsCache
+from googlebotlike.politeness.routes import RoutePaused
 from googlebotlike.politeness.throttle import NotYet, Throttle
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.services import Services
@@ -58,6 +59,9 @@ class RobotsMiddleware:
             try:
                 permission = await self._robots.permission(request, patient=not scheduled)
             except NotYet:
+                return request
+            except RoutePaused as pause:
+                await self._throttle.routes.postpone(request, pause, scheduled=scheduled)
                 return request
             if permission.rules:
                 break

@@ -1,11 +1,14 @@
 """Flags answers that say "not found" without the status, by learning how a host answers made-up URLs."""
 
+from functools import partial
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
+from googlebotlike.compat.downloader import download_unseen
 from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp
 from googlebotlike.http.meta import MAX_BYTES, SIDE, SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
@@ -36,7 +39,10 @@ class Soft404Middleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         parts = Services.of(crawler)
-        return cls(parts.store, parts.robots, parts.fetcher, parts.analyser, parts.lifecycle)
+        if not parts.config.soft_404:
+            raise NotConfigured
+        fetcher = SideFetcher(parts.throttle, parts.resolver, partial(download_unseen, crawler))
+        return cls(parts.store, parts.robots, fetcher, parts.analyser, parts.lifecycle)
 
     def __init__(
         self,

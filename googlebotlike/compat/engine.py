@@ -17,8 +17,10 @@ class _ReportingSet(set[Request]):
         self._on_remove = on_remove
 
     def remove(self, request: Request) -> None:
-        self._on_remove(request)
-        super().remove(request)
+        try:
+            self._on_remove(request)
+        finally:
+            super().remove(request)  # or the engine would wait for it for ever
 
 
 def report_finished_requests(crawler: Crawler, on_finished: Callable[[Request], None]) -> None:

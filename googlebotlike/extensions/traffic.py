@@ -10,10 +10,11 @@ from scrapy.signalmanager import SignalManager
 from googlebotlike.errors import StoreError
 from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.http.meta import CACHED, SIDE
-from googlebotlike.http.responses import HTML_TYPES, media_type
+from googlebotlike.http.responses import HTML_TYPES, body_size, media_type
 from googlebotlike.report.buckets import Bucket, save
 from googlebotlike.report.runs import add_to_run, begin_run
 from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.signals import probe_answered
 from googlebotlike.store.base import Store
 from googlebotlike.store.client import StoreClient
 from googlebotlike.store.records import RUN_SETTINGS, Spaces
@@ -46,6 +47,7 @@ class TrafficRecorder:
         bus.connect(self._downloaded, signals.response_downloaded)
         bus.connect(self._left, signals.request_left_downloader)
         bus.connect(self._received, signals.response_received)
+        bus.connect(self._probed, probe_answered)
         bus.connect(self._end, signals.spider_closed)
 
     def _start(self) -> None:
@@ -54,7 +56,7 @@ class TrafficRecorder:
     def _downloaded(self, response: Response, request: Request) -> None:
         self._answered.add(request)
         bucket = self._count(request, response.status)
-        bucket.received += len(response.body)
+        bucket.received += body_size(response)
         bucket.answers += 1
         bucket.seconds += request.meta.get("download_latency", 0.0)
         if 200 <= response.status < 300:
@@ -66,6 +68,10 @@ class TrafficRecorder:
             self._answered.remove(request)
         elif not self._lifecycle.stopping:
             self._count(request, 0)
+
+    def _probed(self, response: Response, request: Request) -> None:
+        self._downloaded(response, request)
+        self._left(request)
 
     def _received(self, response: Response) -> None:
         if CACHED in response.flags:

@@ -59,6 +59,7 @@ class Frontier:
         self._queues: dict[str, HostQueue] = {}
         self._unleased: dict[str, None] = {}  # hosts with work
         self._room = 0  # for more leases
+        self._leases_held = False
         self._refills: dict[HostQueue, None] = {}
         self._reviews: dict[str, int] = {}
         self._wanted = asyncio.Event()
@@ -242,6 +243,11 @@ class Frontier:
     def set_room(self, hosts: int) -> None:
         self._room = hosts
 
+    def hold_leases(self, held: bool) -> None:
+        """While they are held, only jobs that exist in memory run."""
+        self._leases_held = held
+        self._wanted.set()
+
     def release(self, queue: HostQueue) -> None:
         """Jobs that still wait in it stay taken in the store, for the next holder."""
         if queue.is_leased:
@@ -322,7 +328,7 @@ class Frontier:
             for queue in self._refills
             if (size := self._refill_size(queue))
         }
-        leases = list(islice(self._unleased, max(0, min(self._room, 500))))
+        leases = list(islice(self._unleased, 0 if self._leases_held else max(0, min(self._room, 500))))
         for host in leases:
             del self._unleased[host]
         self._room -= len(leases)

@@ -9,6 +9,8 @@ ANONYMOUS = "googlebotlike_anonymous"  # another site asks for it, so it gets no
 EXCUSED = "googlebotlike_excused"  # how often it was sent again without using up a retry
 WAIT_UNTIL = "googlebotlike_wait_until"  # (time, cause) for the scheduler that takes it back
 DISTRUSTS = "googlebotlike_distrusts"  # the host's validators have lied
+DIVERTED = "googlebotlike_diverted"  # how it has fared in its search for a proxy that is not paused
+SUBMITTED = "googlebotlike_submitted"  # a person named its URL, and the spider has not yielded it yet
 RESULT = "googlebotlike"  # a PageResult, for the callback
 SOFT_404_EVIDENCE = "soft_404"
 # Set on each visit, since the site spider sees to redirects, cookies and statuses itself.

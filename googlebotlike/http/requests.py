@@ -10,7 +10,7 @@ from scrapy.utils.httpobj import urlparse_cached
 from googlebotlike.http.meta import FROM_PUBLIC, SIDE, SITE
 from googlebotlike.urls import BadUrl, locate, origin_of
 
-_CARRIED_META = ("proxy", "_auth_proxy", "bindaddress", FROM_PUBLIC, SITE)
+_CARRIED_META = ("proxy", "_auth_proxy", "_scheme_proxy", "bindaddress", FROM_PUBLIC, SITE)
 _CARRIED_HEADERS = ("Proxy-Authorization", "User-Agent")
 _SIDE_META = (
     SIDE,

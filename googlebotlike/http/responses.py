@@ -1,17 +1,19 @@
 """Reads what matters out of Scrapy's responses and download errors."""
 
+from pathlib import Path
+
 from scrapy.exceptions import (
     CannotResolveHostError,
     DownloadConnectionRefusedError,
     DownloadTimeoutError,
     IgnoreRequest,
 )
-from scrapy.http import Headers, Response
+from scrapy.http import BodyFileResponse, Headers, Response
 
 from googlebotlike.exceptions import BadCertificate
 from googlebotlike.page.documents.formats import Format, format_of
 from googlebotlike.policy.verdict import REDIRECTS
-from googlebotlike.urls import BadUrl, Target, locate, redact
+from googlebotlike.urls import BadUrl, Target, digest, locate, redact
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 
@@ -35,7 +37,24 @@ def media_type(headers: Headers) -> str:
 
 
 def body_format(response: Response) -> Format | None:
+    if isinstance(response, BodyFileResponse):
+        return None
     return format_of(response.url, header(response, b"Content-Type"), response.body)
+
+
+def body_size(response: Response) -> int:
+    if not isinstance(response, BodyFileResponse):
+        return len(response.body)
+    path = Path(response.body_file)
+    return path.stat().st_size if path.is_file() else 0  # its callback may have moved it
+
+
+def body_digest(response: Response) -> int:
+    """A body that went to a file may be huge, so its size and validators stand for it."""
+    if not isinstance(response, BodyFileResponse):
+        return digest(response.body)
+    names = (b"Content-Length", b"ETag", b"Last-Modified")
+    return digest(repr([response.headers.get(name) for name in names]).encode())
 
 
 def redirect_target(response: Response) -> Target | None:

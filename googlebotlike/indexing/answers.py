@@ -5,14 +5,13 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from googlebotlike.exceptions import BlockedByRobots, GivenUp, PrivateAddress
-from googlebotlike.http.responses import describe, header_lines
+from googlebotlike.http.responses import body_digest, describe, header_lines
 from googlebotlike.page.directives import directives_for, header_rules
 from googlebotlike.page.model import Analysis, Directives
 from googlebotlike.policy.verdict import FetchResult, PageState, Verdict, judge, judge_directives
 from googlebotlike.runtime.analyser import Analyser
 from googlebotlike.runtime.parser_pool import ParserFailed
 from googlebotlike.store.records import Page
-from googlebotlike.urls import digest
 
 _STATES_OF_ERRORS: dict[type[BaseException], PageState] = {
     BlockedByRobots: PageState.BLOCKED_BY_ROBOTS,
@@ -42,5 +41,5 @@ async def judge_response(
         return judge(result, now), result
     # A spider wants what it asks for, whatever its type or its directives, and Scrapy sees to refreshes.
     if 200 <= response.status < 300 and (result.analysis is None or result.analysis.refresh):
-        result.analysis, result.unreadable = Analysis(digest=digest(response.body)), ""
+        result.analysis, result.unreadable = Analysis(digest=body_digest(response)), ""
     return judge(result, now, obey_noindex=False), result

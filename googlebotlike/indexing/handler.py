@@ -14,6 +14,7 @@ from googlebotlike.frontier.job import Job, JobState
 from googlebotlike.frontier.outbox import Outbox
 from googlebotlike.frontier.requeue import Requeuer
 from googlebotlike.http.meta import DISTRUSTS, RESULT
+from googlebotlike.http.requests import origin_and_host
 from googlebotlike.indexing.indexer import RenderStage
 from googlebotlike.indexing.link_requests import LinkRequests
 from googlebotlike.indexing.publisher import Publisher
@@ -63,7 +64,10 @@ class PageHandler:
     def is_working(self) -> bool:
         return bool(
             self._concluding
-            or any(part and part.is_working for part in (self._requeuer, self._render, self._links))
+            or any(
+                part and part.is_working
+                for part in (self._requeuer, self._render, self._links, self._requests)
+            )
         )
 
     def _links_of(self, job: Job) -> LinkRequests | None:
@@ -77,16 +81,16 @@ class PageHandler:
 
     def enqueue(self, request: Request, parent: Job | None) -> bool:
         """A request from the spider, or one that a downloader middleware gives in place of its parent's."""
-        if parent and parent.state is JobState.DOWNLOADING:
-            if self._continues(parent, request):
-                request.meta.pop("skip_dupefilter_once", None)
-                parent.send_back(request)
-                return True
-            assert parent.request
-            self._visits[parent] = Visit(parent, parent.request, None, replaced_by(request))
+        if parent and parent.state is JobState.DOWNLOADING and self._continues(parent, request):
+            request.meta.pop("skip_dupefilter_once", None)
+            parent.send_back(request)
+            self._requests.release(parent, for_good=False)
+            return True
         accepted, link, in_memory = self._requests.enqueue(request, parent)
+        if parent and parent.request and parent.state is JobState.DOWNLOADING:
+            self._visits[parent] = Visit(parent, parent.request, None, replaced_by(request, link))
         if parent and link and (visit := self._visits.get(parent)) and not visit.is_link:
-            self._answers.note_link(visit, link, is_new=accepted)
+            self._answers.note_link(visit, link, is_new=accepted and visit.is_first)
         if parent and in_memory and self._resumable:
             self._parents[in_memory] = parent
             self._children[parent] += 1
@@ -96,6 +100,9 @@ class PageHandler:
         """Whether the job is being handed back: to wait, to retry, or with a cookie."""
         assert job.request
         if request is job.request or self._links_of(job):
+            return True
+        if self._answers.is_indexed(job) and self._requests.stays_with(job, request):
+            job.reroute(origin_and_host(request)[1])
             return True
         if request.url in request.meta.get("redirect_urls", ()):
             request.meta["skip_dupefilter_once"] = True
@@ -127,6 +134,7 @@ class PageHandler:
             self._answers.note_item(visit, item)
 
     def finish(self, job: Job) -> None:
+        self._requests.release(job, for_good=True)
         if self._lifecycle.aborted or (job not in self._visits and self._lifecycle.stopping):
             self._visits.pop(job, None)
             return self._outbox.finish(job, taken=False)  # its callback or its media may be missing
@@ -165,6 +173,7 @@ class PageHandler:
             self._outbox.fail(job, "its callback did not run to the end")
         then_remove = self._incremental and job.entry.page.source == ONE_OFF
         self._outbox.finish(job, taken=not (visit.is_link and visit.events), then_remove=then_remove)
+        self._requests.note_complete(job)
         if parent := self._parents.pop(job, None):
             self._children[parent] -= 1
             if not self._children[parent]:

@@ -72,7 +72,7 @@ def resume(store: Store, crawler: str, host: str, *, accept: bool) -> int:
         state.block = after_resume(state.block, accept, now)
 
     def lift_pause(pace: Pace) -> None:
-        pace.paused_until = 0.0
+        pace.paused_until, pace.routes = 0.0, {}
 
     def ask_again(robots: RobotsFile) -> None:
         robots.retry_at = 0.0

@@ -10,7 +10,7 @@ from googlebotlike import signals
 from googlebotlike.config import Config
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.http.meta import TRUNCATED
-from googlebotlike.http.responses import header
+from googlebotlike.http.responses import body_size, header
 from googlebotlike.indexing.audit_records import AuditRecords
 from googlebotlike.indexing.discovery import Discovery
 from googlebotlike.indexing.documents import Documents
@@ -172,7 +172,7 @@ class Recorder:
                 host.validators = validators.after_change(
                     host.validators, before, (page.etag, page.last_modified)
                 )
-            page.size, page.truncated = len(response.body), TRUNCATED in response.flags
+            page.size, page.truncated = body_size(response), TRUNCATED in response.flags
             page.unavailable_after = analysis.directives.unavailable_after
             page.directives = analysis.directives.words
             page.googlebot_directives = analysis.googlebot_directives.words

@@ -4,6 +4,7 @@ from scrapy.http import Response
 
 from googlebotlike.config import Config
 from googlebotlike.frontier.host_queue import HostQueue
+from googlebotlike.http.responses import body_size
 from googlebotlike.policy.budget import refresh_allowance
 from googlebotlike.policy.recrawl import History, plan_visit
 from googlebotlike.store.records import Entry, Fetch, Page
@@ -16,7 +17,7 @@ def note_fetch(page: Page, response: Response | None, result: str, now: float) -
         fetch = Fetch(now, 0, 0, 0, result)
     else:
         latency = response.request.meta.get("download_latency", 0) if response.request else 0
-        fetch = Fetch(now, response.status, round(latency * 1000), len(response.body), result)
+        fetch = Fetch(now, response.status, round(latency * 1000), body_size(response), result)
     page.fetches = [*page.fetches[1 - FETCHES_KEPT :], fetch]
 
 

@@ -16,20 +16,23 @@ from googlebotlike.config import Config
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.frontier.job import Job
 from googlebotlike.frontier.outbox import Outbox
+from googlebotlike.frontier.write_buffer import WriteBuffer
 from googlebotlike.http.meta import SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
+from googlebotlike.http.responses import body_digest, body_size
 from googlebotlike.indexing.answers import judge_error
 from googlebotlike.indexing.indexer import Indexer
 from googlebotlike.indexing.recorder import Recorder
 from googlebotlike.indexing.revisits import note_fetch, plan_retry, plan_revisit
 from googlebotlike.indexing.visit import Visit
 from googlebotlike.page.model import Link
-from googlebotlike.policy.verdict import PageState, Verdict, state_of_status
+from googlebotlike.policy.verdict import PERMANENT, PageState, Verdict, state_of_status
 from googlebotlike.store.records import RECURRING, Lane
-from googlebotlike.urls import digest
+from googlebotlike.urls import Target, digest, redact
 
 logger = logging.getLogger(__name__)
 
 TIME_FIELDS = ("fetched_at", "scraped_at", "crawled_at")
+NO_ITEMS = 1
 
 
 class SpiderAnswers:
@@ -37,6 +40,7 @@ class SpiderAnswers:
         self,
         config: Config,
         frontier: Frontier,
+        writes: WriteBuffer,
         outbox: Outbox,
         indexer: Indexer,
         recorder: Recorder,
@@ -47,6 +51,7 @@ class SpiderAnswers:
     ) -> None:
         """`indexes` is off beside a crawl of links, whose index holds only the pages that it delivers."""
         self._config, self._frontier, self._outbox, self._indexer = config, frontier, outbox, indexer
+        self._writes = writes
         self._recorder, self._now, self._resumable, self._indexes = recorder, now, resumable, indexes
 
     def is_indexed(self, job: Job) -> bool:
@@ -59,12 +64,16 @@ class SpiderAnswers:
             return Visit(job, request, response, verdict)
         visit = await self._indexer.read(job, request, outcome)
         if self._config.changes == "items" and visit.verdict.state is PageState.INDEXED:
-            visit.version = 1  # its items are added to this, and then it is judged
+            visit.version = NO_ITEMS  # its items are added to this, and then it is judged
+            self._outbox.mark(job, job.entry.name)
         else:
             await self.conclude(visit)
         return visit
 
     async def conclude(self, visit: Visit) -> None:
+        if visit.version == NO_ITEMS:
+            # What the spider takes from a listing is its links.
+            visit.version += sum({link.key for link in visit.links}) % 2**62
         if self._frontier.holds(visit.job):
             # The mark has the page fetched again, should its callback not run to its end.
             self._outbox.mark(visit.job, visit.entry.name)
@@ -97,19 +106,23 @@ class SpiderAnswers:
     def record_outcome(self, visit: Visit) -> None:
         """For a request that is not indexed, once its callback has run."""
         job, entry, page, response, now = visit.job, visit.entry, visit.page, visit.response, self._now()
+        if page.digest:
+            # Release 0.1.0 kept a document for a site subclass's own requests, which nothing renews.
+            page.digest = 0
+            self._writes.write(self._frontier.spaces.documents, entry.name, None)
         page.state, page.reason = visit.verdict.state, visit.verdict.reason
         logger.debug("%s: %s (%s)", page.url, page.state, page.reason)
         if response or page.state is PageState.SERVER_ERROR:
             note_fetch(page, response, page.state if response else page.reason, now)
         if response:
-            page.size, page.truncated = len(response.body), TRUNCATED in response.flags
+            page.size, page.truncated = body_size(response), TRUNCATED in response.flags
         lane, due = Lane.NONE, 0.0
         if page.source == RECURRING and page.state is PageState.SERVER_ERROR:
             lane, due = Lane.REFRESH, plan_retry(page, self._config, now)
         elif page.source == RECURRING:
             before, page.version, page.failing_since = (
                 page.version,
-                digest(response.body) if response else 0,
+                body_digest(response) if response else 0,
                 None,
             )
             changed = before != page.version if before and page.version else None
@@ -125,9 +138,11 @@ class SpiderAnswers:
             self._outbox.mark(job, entry.name)
 
 
-def replaced_by(request: Request) -> Verdict:
+def replaced_by(request: Request, link: Link | None) -> Verdict:
+    """`link` is the new request's, if that is kept fresh."""
     if reasons := request.meta.get("redirect_reasons"):
-        return Verdict(PageState.REDIRECT, f"redirects ({reasons[-1]})")
+        target = Target(redact(link.url), link.host, link.key) if link else None
+        return Verdict(PageState.REDIRECT, f"redirects ({reasons[-1]})", target, reasons[-1] in PERMANENT)
     return Verdict(PageState.REDIRECT, "replaced by another request")
 
 

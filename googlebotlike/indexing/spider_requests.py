@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,28 +10,33 @@ from scrapy import Request, Spider
 from scrapy.dupefilters import BaseDupeFilter
 from scrapy.statscollectors import StatsCollector
 
+from googlebotlike.config import Config
 from googlebotlike.frontier.frontier import Frontier
-from googlebotlike.frontier.job import Job
+from googlebotlike.frontier.job import Job, JobState
+from googlebotlike.frontier.opening import Opening
 from googlebotlike.frontier.request_codec import (
     CarriesCredentials,
     Unstorable,
     decode_request,
     encode_request,
 )
-from googlebotlike.frontier.run import Run
+from googlebotlike.frontier.run import LOGS_IN, Run
 from googlebotlike.frontier.write_buffer import WriteBuffer
-from googlebotlike.http.meta import RESULT
+from googlebotlike.http.meta import RESULT, SUBMITTED
 from googlebotlike.http.requests import origin_and_host
+from googlebotlike.indexing.known_requests import CANNOT_REBUILD, KnownRequests
 from googlebotlike.indexing.link_graph import LinkGraph
 from googlebotlike.indexing.pruning import Pruner
+from googlebotlike.indexing.revisits import plan_retry
 from googlebotlike.page.model import Link
-from googlebotlike.policy.verdict import PageState
+from googlebotlike.policy.verdict import PERMANENT, PageState
 from googlebotlike.store.records import ONE_OFF, RECURRING, Entry, Lane, Page
 from googlebotlike.urls import digest, redact
 
 logger = logging.getLogger(__name__)
 
 MAX_LIVE = 50_000
+MAX_WARNINGS = 20
 _IMMUTABLE = (str, int, float, bool, bytes, type(None))
 
 
@@ -45,61 +50,114 @@ class SpiderRequests:
     def __init__(
         self,
         spider: Spider,
+        config: Config,
         run: Run,
         frontier: Frontier,
         writes: WriteBuffer,
         graph: LinkGraph,
         pruner: Pruner,
+        known: KnownRequests,
         stats: StatsCollector,
         fingerprint: Callable[[Request], bytes],
         own_filter: BaseDupeFilter | None,
-        now: float,
-        *,
-        incremental: bool,
+        now: Callable[[], float],
     ) -> None:
-        self._spider, self._run, self._frontier, self._writes = spider, run, frontier, writes
-        self._graph, self._pruner, self._stats, self._fingerprint = graph, pruner, stats, fingerprint
-        self._own_filter, self._incremental = own_filter, incremental
+        self._spider, self._config, self._run, self._frontier = spider, config, run, frontier
+        self._writes, self._graph, self._pruner, self._known = writes, graph, pruner, known
+        self._stats, self._fingerprint, self._own_filter, self._now = stats, fingerprint, own_filter, now
         self._seen_in_memory: set[int] = set()
         self._live: dict[int, Request] = {}  # spares decoding, and keeps shared objects shared
+        self._warned: set[str] = set()
         self._salt = secrets.token_bytes(8)
         # A falling fraction of the priority makes equal priorities first in, first out.
-        self._arrival = (now - 1.7e9) * 1e-10
+        self._arrival = (now() - 1.7e9) * 1e-10
+        self._opening = Opening(frontier)
+        if run.has_history:
+            self._opening.begin()
+
+    @property
+    def is_working(self) -> bool:
+        return self._known.is_working
+
+    def adopt(self, requests: Iterable[Request], seen: Iterable[bytes]) -> bool:
+        """Take over another scheduler's queue, however often. Returns whether all of it could be stored."""
+        stored = True
+        for number, request in enumerate(requests):
+            key = digest(self._fingerprint(request) + (b"%d" % number if request.dont_filter else b""))
+            stored &= self._add(request, None, key, recurring=self._recurs(request, None, False)) is None
+        if not self._config.incremental:
+            self._seen_in_memory.update(map(digest, seen))
+        return stored
 
     def enqueue(self, request: Request, parent: Job | None) -> Enqueued:
         request.meta.pop(RESULT, None)  # it came along with a copy of the parent's meta
-        unfiltered = request.meta.pop("skip_dupefilter_once", False) or request.dont_filter
-        fingerprint, host = self._fingerprint(request), origin_and_host(request)[1]
-        recurring = self._incremental and request.method == "GET"
+        if parent and parent.in_store:
+            self._drop_inherited(request, parent)
+        is_first = not (parent or self._opening.first_request)
+        enqueued = self._enqueue(request, parent, first_in_run=is_first)
+        if is_first:
+            self._opening.note_first(request, enqueued.in_memory)
+        return enqueued
+
+    def _drop_inherited(self, request: Request, parent: Job) -> None:
+        request.meta.pop(SUBMITTED, None)
+        has_jar = self._spider.settings.getbool("COOKIES_ENABLED") and not request.meta.get(
+            "dont_merge_cookies"
+        )
+        if has_jar and parent.state is JobState.DOWNLOADING:
+            request.headers.pop(b"Cookie", None)  # a redirect copied it, and the jar will set it anew
+
+    def _recurs(self, request: Request, parent: Job | None, repeats: bool) -> bool:
         # What follows a login or a form cannot be revisited without it.
-        recurring &= not (request.cookies or (parent and parent.entry.page.source == ONE_OFF))
-        recurring &= not unfiltered or request.meta.get("is_start_request", False)
+        needs_session = request.cookies or (parent and parent.entry.page.source == ONE_OFF)
+        is_filtered = not repeats and (not request.dont_filter or request.meta.get("is_start_request", False))
+        return bool(self._run.indexes and request.method == "GET" and is_filtered and not needs_session)
+
+    def _enqueue(self, request: Request, parent: Job | None, *, first_in_run: bool = False) -> Enqueued:
+        repeats = request.meta.pop("skip_dupefilter_once", False)
+        unfiltered, recurring = repeats or request.dont_filter, self._recurs(request, parent, repeats)
+        fingerprint, host = self._fingerprint(request), origin_and_host(request)[1]
         is_unique = not recurring and (unfiltered or self._own_filter is not None)
-        salt = self._salt if self._incremental and not recurring else b""
+        salt = self._salt if self._run.indexes and not recurring else b""
         key = secrets.randbits(63) if is_unique else digest(fingerprint + salt)
         link = Link(request.url, host, key, 1.0) if recurring else None
         if self._own_filter and not unfiltered and self._own_filter.request_seen(request):
             self._own_filter.log(request, self._spider)
             return Enqueued(False, link)
-        if key in self._graph.seen or key in self._seen_in_memory:
+        if recurring and self._config.incremental:
+            self._known.note_yielded((host, key), request)
+        # Behind the stored queue, a login would come too late for it.
+        urgent = first_in_run and not recurring and self._run.logs_in
+        if not urgent and (key in self._graph.seen or key in self._seen_in_memory):
             self._stats.inc_value("dupefilter/filtered")
             return Enqueued(False, link)
+        in_memory = self._add(request, parent, key, recurring=recurring, store=not urgent)
+        return Enqueued(True, None if in_memory else link, in_memory)
+
+    def _add(
+        self, request: Request, parent: Job | None, key: int, *, recurring: bool, store: bool = True
+    ) -> Job | None:
+        """Returns its job, if it stays in memory."""
         self._stats.inc_value("scheduler/enqueued")
         page = Page(redact(request.url), source=RECURRING if recurring else ONE_OFF)
         page.referrer = parent.entry.page.url if parent and parent.in_store else ""
-        page.depth, page.request_priority = (
-            parent.entry.page.depth + 1 if parent else 0,
-            int(request.priority),
-        )
+        page.depth = parent.entry.page.depth + 1 if parent else 0
+        page.request_priority = int(request.priority)
         self._arrival += 1e-12
         page.bias = request.priority + self._run.score(page.url, page.referrer) + 1 - self._arrival
-        entry = Entry(host, key, Lane.DISCOVERY, -page.bias, 0.0, page)
+        entry = Entry(origin_and_host(request)[1], key, Lane.DISCOVERY, -page.bias, 0.0, page)
         try:
-            page.request = encode_request(request, self._spider)
+            page.request = encode_request(request, self._spider) if store else ""
         except Unstorable as refusal:
-            return Enqueued(True, None, self._keep_in_memory(entry, request, refusal))
-        self._store(entry, request)
-        return Enqueued(True, link)
+            self._note_refusal(request, refusal)
+        if page.request:
+            self._store(entry, request)
+            return None
+        self._stats.inc_value("scheduler/enqueued/memory")
+        self._seen_in_memory.add(key)
+        page.request = ""
+        self._frontier.enqueue(job := Job(entry, request))
+        return job
 
     def _store(self, entry: Entry, request: Request) -> None:
         self._stats.inc_value("scheduler/enqueued/disk")
@@ -111,52 +169,95 @@ class SpiderRequests:
             self._live[entry.key] = request
         self._frontier.offer(entry)
 
-    def _keep_in_memory(self, entry: Entry, request: Request, refusal: Unstorable) -> Job:
-        cause = "credentials" if isinstance(refusal, CarriesCredentials) else "unstorable"
-        logger.debug("A request stays in memory: %s", cause)
-        for name in (
-            "scheduler/enqueued/memory",
-            "scheduler/unserializable",
-            f"googlebotlike/in_memory/{cause}",
-        ):
-            self._stats.inc_value(name)
-        self._seen_in_memory.add(entry.key)
-        entry.page.request = ""
-        self._frontier.enqueue(job := Job(entry, request))
-        return job
+    def _note_refusal(self, request: Request, refusal: Unstorable) -> None:
+        is_secret = isinstance(refusal, CarriesCredentials)
+        self._stats.inc_value("scheduler/unserializable")
+        self._stats.inc_value(f"googlebotlike/in_memory/{'credentials' if is_secret else 'unstorable'}")
+        if is_secret and request.method != "GET":
+            self._writes.write(self._frontier.spaces.notes, LOGS_IN, b"1")
+        elif self._run.resumable:
+            cause = "it has cookies, a secret or a header that may hold one" if is_secret else str(refusal)
+            loss = "be kept fresh" if self._config.incremental else "be resumed or shared"
+            self._warn_once(cause, f"A request cannot be stored, and so cannot {loss} on its own: {cause}.")
+
+    def _warn_once(self, cause: str, message: str) -> None:
+        if cause not in self._warned and len(self._warned) < MAX_WARNINGS:
+            self._warned.add(cause)
+            logger.warning("%s Others like it are not logged.", message)
+
+    def stays_with(self, job: Job, redirect: Request) -> bool:
+        """Whether a page keeps what a redirect leads to as its own, as after a detour that sets a cookie."""
+        assert job.request
+        page, reasons = job.entry.page, redirect.meta.get("redirect_reasons")
+        if not (reasons and job.in_store and page.source == RECURRING and redirect.method == "GET"):
+            return False
+        key = digest(self._fingerprint(redirect))
+        is_temporary = reasons[-1] not in PERMANENT or redact(job.request.url) != page.url
+        is_another_page = key in self._graph.seen or page.target == redact(redirect.url)
+        return key == job.entry.key or (is_temporary and not is_another_page)
 
     def request_for(self, job: Job) -> Request | None:
         entry, page = job.entry, job.entry.page
-        if page.request is None:
+        if not page.request:
             return self._start_at(job)
+        live = self._live.pop(entry.key, None)
         try:
-            request = self._live.pop(entry.key, None) or decode_request(page.request, self._spider)
+            request = live if live and not page.fetches else decode_request(page.request, self._spider)
         except Unstorable as error:
-            page.state = page.state if page.is_indexed else PageState.ERROR
-            page.reason = f"its request cannot be rebuilt: {error}"
-            logger.error("%s: %s", page.url, page.reason)
-            self._frontier.record(job, Lane.NONE)
+            if not self._known.waits_for_referrer(job, None):
+                self._set_aside(job, str(error))
+            return None
+        if self._known.waits_for_referrer(job, request):
             return None
         if (verdict := self._pruner.refusal(entry)) is None:
+            self._known.note_started(job)
             return request
         if verdict.target:
-            self.enqueue(request.replace(url=verdict.target.url), job)
+            self._enqueue(request.replace(url=verdict.target.url), job)
         self._pruner.set_aside(job, verdict, Lane.GUESSED)
         return None
 
+    def release(self, job: Job, *, for_good: bool) -> None:
+        """Scrapy has let go of the job."""
+        self._known.release(job, for_good=for_good)
+
+    def note_complete(self, job: Job) -> None:
+        self._opening.note_complete(job)
+
+    def _set_aside(self, job: Job, cause: str) -> None:
+        page = job.entry.page
+        page.state = page.state if page.is_indexed else PageState.ERROR
+        page.reason = f"{CANNOT_REBUILD}: {cause}"
+        self._stats.inc_value("googlebotlike/not_rebuilt")
+        if page.source == RECURRING:
+            self._warn_once(cause, f"{page.url} waits until the spider yields it again, since {page.reason}.")
+            self._frontier.record(job, Lane.REFRESH, plan_retry(page, self._config, self._now()))
+        else:
+            logger.error("%s is dropped, since %s.", page.url, page.reason)
+            self._frontier.record(job, Lane.NONE)
+
     def _start_at(self, job: Job) -> Request | None:
-        """A bare URL, from `submit` or `views`, becomes a start request, unless the spider has one for it."""
-        entry, page = job.entry, job.entry.page
-        request = Request(page.url, dont_filter=True, meta={"is_start_request": True})
+        """A bare URL, from `submit` or `views`, goes where the first start request does."""
+        entry, page, first = job.entry, job.entry.page, self._opening.first_request
+        request = Request(page.url, dont_filter=True, meta={"is_start_request": True, SUBMITTED: True})
+        if first and first.method == "GET":
+            request.callback, request.errback = first.callback, first.errback
+            request.cb_kwargs.update(first.cb_kwargs)
+            if origin_and_host(first) == origin_and_host(request):
+                request.headers.update(first.headers)
         if entry.key == digest(self._fingerprint(request)):
+            request = self._live.pop(entry.key, request)  # the spider has yielded it meanwhile
             with suppress(Unstorable):
-                page.request = encode_request(request, self._spider)
-                page.source = RECURRING if self._incremental else ONE_OFF
+                stored = encode_request(request, self._spider)
+                page.request, page.source = stored, RECURRING if self._run.indexes else ONE_OFF
+                page.referrer = redact(first.url) if first else ""  # or it would count as a start URL
                 return request
         # The command could not know the key that the spider's fingerprinter gives.
-        if link := self.enqueue(request, None).link:
-            self._live.pop(link.key, None)  # a stored request keeps its callback
-            self._frontier.fetch_soon(Entry(link.host, link.key, Lane.DISCOVERY, 0.0, 0.0, page))
+        key, recurring = digest(self._fingerprint(request)), self._run.indexes
+        self._add(request, None, key if recurring else secrets.randbits(63), recurring=recurring)
+        if recurring:
+            self._live.pop(key, None)  # a stored request keeps its callback
+            self._frontier.fetch_soon(Entry(entry.host, key, Lane.DISCOVERY, 0.0, 0.0, page))
         self._frontier.record(job, Lane.NONE)
         self._writes.remove(entry.ref)
         return None

@@ -1,11 +1,13 @@
 """How fast one host may be asked: rise while it copes, fall quickly when it suffers."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from googlebotlike.policy.routes import Route, note_failure
 
 PROVEN_AFTER = 3  # good answers in a row, before a host gets a second connection
 FAILING_AFTER = 3  # failures in a row, before it is paused
@@ -48,6 +50,7 @@ class Observation:
     detail: str = ""
     latency: float | None = None
     retry_after: float | None = None
+    route: str = ""  # the proxy by which it came
 
 
 @dataclass(slots=True)
@@ -76,6 +79,7 @@ class Pace(Struct, omit_defaults=True):
     next_send: float = 0.0
     holder: str = ""  # who has the one connection of an unproven host
     holder_until: float = 0.0
+    routes: dict[str, Route] = {}  # the proxies that have failed since they last worked
 
 
 def rate_of(pace: Pace, limits: Limits) -> float:
@@ -95,12 +99,29 @@ def connections_of(pace: Pace, limits: Limits) -> int:
 
 def observe(pace: Pace, seen: Observation, limits: Limits, now: float) -> None:
     if seen.result is Result.GOOD:
+        if (route := pace.routes.get(seen.route)) and route.paused_until <= now:
+            del pace.routes[seen.route]
         _observe_success(pace, seen, limits, now)
     elif seen.result is Result.OFFLINE:
         pace.failing_since = None
         _pause(pace, now + OUTAGE_PAUSE, "our own network seems to be down")
+    elif seen.route and seen.result is not Result.BROKEN:
+        _observe_route_failure(pace, seen, limits, now)
     else:
         _observe_failure(pace, seen, limits, now)
+
+
+def _observe_route_failure(pace: Pace, seen: Observation, limits: Limits, now: float) -> None:
+    """The wait that was asked for binds that proxy alone. The host still slows, and fails if all its routes do."""
+    wait, detail = RATE_LIMIT_PAUSE if seen.result is Result.RATE_LIMITED else 0.0, seen.detail
+    if seen.retry_after is not None:
+        wait = min(seen.retry_after, LONGEST_RETRY_AFTER)
+        detail = f"{detail} with Retry-After of {wait:g} s"
+    failed_before = seen.route in pace.routes
+    note_failure(pace.routes, seen.route, seen.url, detail, wait, now)
+    others_have_answered = failed_before and not pace.streak
+    if not others_have_answered:
+        _observe_failure(pace, replace(seen, retry_after=None), limits, now)
 
 
 def _observe_success(pace: Pace, seen: Observation, limits: Limits, now: float) -> None:
@@ -196,6 +217,10 @@ def shift(pace: Pace, seconds: float) -> None:
     for name in ("last_cut", "failing_since", "paused_until", "last_send", "next_send", "holder_until"):
         if at := getattr(pace, name):
             setattr(pace, name, at + seconds)
+    pace.routes = {
+        name: structs.replace(route, paused_until=route.paused_until and route.paused_until + seconds)
+        for name, route in pace.routes.items()
+    }
 
 
 def read_retry_after(value: str, server_date: str, now: float) -> float | None:

@@ -8,11 +8,11 @@ from scrapy.http import Response
 from googlebotlike.http.dns import Resolver
 from googlebotlike.politeness.throttle import Throttle
 
+Download = Callable[[Request], Awaitable[Response]]
+
 
 class SideFetcher:
-    def __init__(
-        self, throttle: Throttle, resolver: Resolver, download: Callable[[Request], Awaitable[Response]]
-    ) -> None:
+    def __init__(self, throttle: Throttle, resolver: Resolver, download: Download) -> None:
         self._throttle, self._resolver, self.download = throttle, resolver, download
 
     async def fetch(self, request: Request, *, patient: bool = True) -> Response:

@@ -16,6 +16,7 @@ from googlebotlike.policy.pace import (
 from googlebotlike.policy.servers import LOOKAHEAD, Server
 from googlebotlike.politeness.rate_sync import RateReport, Receipt
 
+MOST_SLOTS = 64
 FRESH_FOR = 0.3  # an unpaced, healthy host needs no booking while its record is this fresh
 
 
@@ -40,12 +41,14 @@ class ServerRate:
 
 
 class HostRate:
-    def __init__(self, host: str, limits: Limits, now: float) -> None:
+    def __init__(self, host: str, limits: Limits, now: float, download_delay: float = 0.0) -> None:
         self.host, self.limits, self.pace = host, limits, Pace()
         self.server: ServerRate | None = None
         self.turn = asyncio.Lock()  # requests book one at a time
         self.freed = asyncio.Event()
-        self._own_gap = limits.min_gap  # from settings
+        self._own_gap, self._download_delay = limits.min_gap, download_delay  # from settings
+        self._slots: set[str] = set()  # the download slots that the project has named for it
+        self._slot_connections = limits.connections
         self._crawl_delays: dict[str, float] = {}  # by origin
         self._hold = (0.0, "")
         self._used_at, self._fresh_until, self._last_sent = now, 0.0, 0.0
@@ -55,6 +58,7 @@ class HostRate:
         self._connections = 0
         self._in_doubt = False
         self._unreported: list[tuple[Observation, float]] = []
+        self._set_gap()
 
     @property
     def gap(self) -> float:
@@ -94,11 +98,22 @@ class HostRate:
         """Returns whether that is news."""
         if news := self._crawl_delays.get(origin, 0.0) != delay:
             self._crawl_delays[origin] = delay
-            self.limits.min_gap = max(self._own_gap, *self._crawl_delays.values())
+            self._set_gap()
         return news
 
+    def note_slot(self, name: str) -> None:
+        """DOWNLOAD_DELAY and the limit on connections hold for each slot, and the downloader sees to that."""
+        if name not in self._slots and len(self._slots) < MOST_SLOTS:
+            self._slots.add(name)
+            self.limits.connections = self._slot_connections * len(self._slots)
+            self._download_delay = 0.0
+            self._set_gap()
+
+    def _set_gap(self) -> None:
+        self.limits.min_gap = max(self._own_gap, self._download_delay, *self._crawl_delays.values())
+
     def hold(self, until: float, cause: str) -> None:
-        """Pause it in this process alone, for want of its robots.txt or a login."""
+        """Pause it in this process alone, for want of its robots.txt, a login or an open route."""
         self._hold = (until, cause)
 
     def expect(self, now: float) -> float:

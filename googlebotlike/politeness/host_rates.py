@@ -43,25 +43,28 @@ class HostRates:
     def __getitem__(self, host: str) -> HostRate:
         rate = self._hosts.get(host)
         if rate is None:
-            rate = self._hosts[host] = HostRate(host, self._limits(host), self._store.now())
+            rate = self._hosts[host] = self._new_rate(host)
         return rate
 
-    def _limits(self, host: str) -> Limits:
+    def _new_rate(self, host: str) -> HostRate:
         config, settings, hostname = self._config, self._settings, hostname_of(host)
         slot = settings.getdict("DOWNLOAD_SLOTS").get(hostname, {})
         host_rate = config.host_rates.get(host) or config.host_rates.get(hostname)
         # Taking Scrapy's delay on ourselves moves that wait out of the downloader.
-        gap = max(slot.get("delay", settings.getfloat("DOWNLOAD_DELAY")), 1 / host_rate if host_rate else 0)
+        delay = slot.get("delay", settings.getfloat("DOWNLOAD_DELAY"))
         connections = slot.get("concurrency", settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))
-        max_rate = self._max_rate_of(host)
-        return Limits(
-            config.start_rate, config.max_rate if max_rate is None else max_rate, gap, max(1, connections)
-        )
+        gap = 1 / host_rate if host_rate else 0.0
+        limits = Limits(config.start_rate, self._max_rate(host), gap, max(1, connections))
+        return HostRate(host, limits, self._store.now(), delay)
+
+    def _max_rate(self, host: str) -> float:
+        own = self._max_rate_of(host)
+        return self._config.max_rate if own is None else own
 
     def reconfigure(self) -> None:
         """The sites file has changed, and may have mended a login too."""
         for host, rate in self._hosts.items():
-            rate.limits.max_rate = self._limits(host).max_rate
+            rate.limits.max_rate = self._max_rate(host)
             rate.hold(0.0, "")
             self._notify(host)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from googlebotlike import signals
@@ -19,6 +20,7 @@ from googlebotlike.inputs.robots import ROBOTS_MAX_BYTES, Rules, decode_robots
 from googlebotlike.policy import robots
 from googlebotlike.policy.robots import RobotsFile, Standing
 from googlebotlike.politeness.fetcher import SideFetcher
+from googlebotlike.politeness.routes import RoutePaused, route_of
 from googlebotlike.politeness.throttle import Throttle
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.store.client import StoreClient
@@ -28,8 +30,13 @@ from googlebotlike.wording import duration
 logger = logging.getLogger(__name__)
 
 MAX_ORIGINS = 20_000
+MOST_ROUTES = 4  # by which a file is asked for, before it counts as unreachable
 LONGEST_CRAWL_DELAY = 86400.0
 NOTABLE_CRAWL_DELAY = 30.0  # from here on, the crawl would seem to hang
+
+
+class _Withheld(Exception):
+    """A middleware of the project's would not ask for the file, as with HTTPCACHE_IGNORE_MISSING."""
 
 
 @dataclass(slots=True)
@@ -54,6 +61,7 @@ class RobotsCache:
         self._fetcher, self._resolver, self._lifecycle = fetcher, resolver, lifecycle
         self.is_obeyed = settings.obeys_robots
         self._known: dict[str, Permission] = {}
+        self._failed_routes: dict[str, set[str]] = {}  # by origin
         self._fetching: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def known(self, origin: str) -> Permission | None:
@@ -99,7 +107,11 @@ class RobotsCache:
                 before = file = await self._stored(origin)
                 if robots.is_stale(file, ttl, now()):
                     fetched = await self._fetch(first, file)
+                    self._try_another_route(origin, route_of(first), fetched)
                     file = await self._store.revise(ROBOTS, origin, RobotsFile, lambda *_: fetched)
+            except _Withheld:
+                # That says nothing of the site, so other crawlers are not told.
+                file = robots.after_answer(404 if file.text is None else 200, file.text or "", "", now())
             finally:
                 self._throttle.leave(first, None)
         standing, reason = robots.standing(file, now())
@@ -117,6 +129,15 @@ class RobotsCache:
             self._announce(origin, host, before, permission)
         return permission
 
+    def _try_another_route(self, origin: str, route: str, fetched: RobotsFile) -> None:
+        """One bad proxy must not shut the others out of the site."""
+        failed = self._failed_routes.pop(origin, set())
+        if fetched.failures and route and route not in failed and len(failed) < MOST_ROUTES:
+            self._failed_routes[origin] = failed | {route}
+            raise RoutePaused(
+                self._store.now() + 1, f"{origin}/robots.txt by way of {route}: {fetched.fault}"
+            )
+
     async def _stored(self, origin: str) -> RobotsFile:
         return await self._store.load(ROBOTS, origin, RobotsFile) or RobotsFile()
 
@@ -132,6 +153,8 @@ class RobotsCache:
         except Exception as error:
             if isinstance(error, GivenUp | StoreError) or self._lifecycle.stopping:
                 raise
+            if isinstance(error, IgnoreRequest):
+                raise _Withheld from error
             self._lifecycle.count("robotstxt/unreachable")
             return robots.after_outage(known, describe(error), isinstance(error, BadCertificate), now())
         self._lifecycle.count(f"robotstxt/status/{response.status}")
@@ -167,5 +190,5 @@ class RobotsCache:
 def _request(url: str, like: Request, from_public: bool) -> Request:
     request = side_request(url, like)
     # One byte more lets the reader see that the limit cut a line.
-    request.meta.update({MAX_BYTES: ROBOTS_MAX_BYTES + 1, FROM_PUBLIC: from_public})
+    request.meta.update({MAX_BYTES: ROBOTS_MAX_BYTES + 1, FROM_PUBLIC: from_public, "allow_offsite": True})
     return request

@@ -19,6 +19,7 @@ from googlebotlike.policy.pace import FAILING_AFTER, Observation, Result
 from googlebotlike.policy.servers import LOOKAHEAD
 from googlebotlike.politeness.host_rate import HostRate, ServerRate
 from googlebotlike.politeness.host_rates import HostRates
+from googlebotlike.politeness.routes import Routes
 from googlebotlike.runtime.lifecycle import Lifecycle
 
 logger = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ class Throttle:
         self._passed: dict[int, HostRate] = {}
         self._sent: set[int] = set()  # of those that came from the scheduler
         self._outage = OutageWatch()
+        self.routes = Routes(rates, config.max_wait, now)
         self.last_progress = 0.0
 
     def expect(self, request: Request, host: str) -> None:
@@ -167,7 +169,7 @@ class Throttle:
         rate.disconnect()
         pace = rate.pace
         was_failing, was_dead = pace.streak >= FAILING_AFTER, pace.dead
-        if seen and seen.result is Result.SILENT:
+        if seen and seen.result is Result.SILENT and not seen.route:
             if self._outage.is_ours(rate.server.address if rate.server else rate.host, pace.calm > 0):
                 seen = Observation(Result.OFFLINE, seen.url, seen.detail)
         elif seen and seen.result is not Result.OFFLINE:

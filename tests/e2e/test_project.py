@@ -18,7 +18,7 @@ def test_requests_come_back_as_they_were_put_in(serve, work):
         {"/": page("Home"), "/echo": echo, "/login": redirect("/echo?in", 302, **{"Set-Cookie": "user=ann"})}
     )
     work.project("""
-        import datetime, json
+        import fractions, json
         from scrapy.http import JsonRequest
         VALUES = {"t": (1, "a"), "s": {2}, "b": b"\\xff", "d": {1: [None, 1.5, True]}, "big": 2**70}
 
@@ -34,7 +34,7 @@ def test_requests_come_back_as_they_were_put_in(serve, work):
                 for number in (1, 2):
                     arguments = {"shared": self.shared, **VALUES}
                     yield scrapy.Request(f"{url}?{number}", self.check, cb_kwargs=arguments, meta=VALUES)
-                day = {"day": datetime.date(2020, 1, 2)}
+                day = {"day": fractions.Fraction(1, 2)}
                 yield scrapy.Request(f"{url}?day", lambda r: {"day": type(r.meta["day"]).__name__}, meta=day)
                 for _ in range(2):
                     yield scrapy.Request(f"{url}?twice", self.echo, dont_filter=True)
@@ -61,7 +61,7 @@ def test_requests_come_back_as_they_were_put_in(serve, work):
         run = work.spider("shop", "-a", f"url={site.url}")
         assert len(run.items) == 9
         assert run.items.count({"same": True}) == 2
-        for item in ({"day": "date"}, {"failed": 404}, {"inline": "GET  user=ann"}):
+        for item in ({"day": "Fraction"}, {"failed": 404}, {"inline": "GET  user=ann"}):
             assert item in run.items
         assert any(item.get("echo", "").startswith('POST {"a": 1}') for item in run.items)
         assert "'googlebotlike/in_memory/unstorable': 1" in run.log

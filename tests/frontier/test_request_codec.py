@@ -1,9 +1,12 @@
 import random
 from collections import OrderedDict
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from decimal import Decimal
+from enum import StrEnum
 
 import pytest
-from scrapy import Request, Spider
+from scrapy import Field, Item, Request, Spider
 from scrapy.http import JsonRequest
 
 from googlebotlike.frontier.request_codec import (
@@ -56,7 +59,7 @@ def test_what_is_stored_comes_back_exactly():
         ]
 
 
-@pytest.mark.parametrize("value", [Decimal(1), OrderedDict(), float("nan"), "\ud800", range(2)], ids=ascii)
+@pytest.mark.parametrize("value", [StrEnum("Size", "S").S, OrderedDict(), float("nan"), "\ud800", range(2)], ids=ascii)
 def test_what_would_not_come_back_is_refused(value):
     with pytest.raises(Unstorable):
         encode_request(Request(URL, meta={"value": value}), SPIDER)
@@ -91,3 +94,44 @@ def test_ordinary_requests_are_stored():
 def test_credentials_are_refused(secret):
     with pytest.raises(CarriesCredentials):
         encode_request(Request(**{"url": URL, **secret}), SPIDER)
+
+
+class Product(Item):
+    name = Field()
+    password = Field()
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    price: Decimal
+    until: date
+
+
+class PagedRequest(JsonRequest):
+    def __init__(self, shelf, page):
+        super().__init__(f"{URL}&shelf={shelf}", data={"page": page})
+        self.page = page
+
+
+def test_items_dates_and_prices_come_back():
+    values = {
+        "product": Product(name="Rope"),
+        "offer": Offer(Decimal("1.10"), date(2020, 1, 2)),
+        "at": datetime(2020, 1, 2, 3, tzinfo=UTC),
+    }
+    back = decode_request(encode_request(Request(URL, cb_kwargs=values), SPIDER), SPIDER)
+    assert repr(back.cb_kwargs) == repr(values)
+    with pytest.raises(CarriesCredentials):
+        encode_request(Request(URL, cb_kwargs={"item": Product(password="x")}), SPIDER)
+
+
+def test_a_subclass_keeps_its_own_attributes():
+    request = PagedRequest("tools", 3)
+    back = decode_request(encode_request(request, SPIDER), SPIDER)
+    assert (type(back), back.page, back.method, back.body) == (PagedRequest, 3, "POST", request.body)
+    assert back.dumps_kwargs == request.dumps_kwargs
+
+
+def test_a_refusal_names_the_value_and_does_not_show_it():
+    with pytest.raises(Unstorable, match=r"^meta\['pages'\] holds a value of type range$"):
+        encode_request(Request(URL, meta={"pages": {"private": range(7)}}), SPIDER)

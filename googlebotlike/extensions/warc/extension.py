@@ -12,6 +12,7 @@ from googlebotlike.errors import UserError
 from googlebotlike.extensions.warc.capture import Capture
 from googlebotlike.http.meta import CACHED, REVALIDATED, TRUNCATED
 from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.signals import probe_answered
 
 _CUTS = {"download_stopped": "length", TRUNCATED: "length", "dataloss": "disconnect"}
 
@@ -34,6 +35,7 @@ class WarcWriter:
         self._waiting: dict[Response, Capture] = {}
         self._writer: asyncio.Task[None] | None = None
         bus.connect(self._downloaded, signals.response_downloaded)
+        bus.connect(self._downloaded, probe_answered)
         bus.connect(self._received, signals.response_received)
         bus.connect(self._close, signals.spider_closed)
 

@@ -1,0 +1,111 @@
+"""Keeps the stored request of each page that is kept fresh in step with what the spider now yields for it."""
+
+from collections.abc import Callable
+
+from scrapy import Request, Spider
+
+from googlebotlike.frontier.frontier import Frontier
+from googlebotlike.frontier.job import Job, JobState
+from googlebotlike.frontier.request_codec import Unstorable, decode_request, encode_request
+from googlebotlike.http.meta import SUBMITTED
+from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.store.base import Ref
+from googlebotlike.store.records import RECURRING, Entry, Lane
+
+MAX_CLAIMS = 500_000
+CANNOT_REBUILD = "its request cannot be rebuilt"
+# These differ with the link that was followed, and are no reason to write.
+_INCIDENTAL = ("depth", "link_text", "download_latency", "_delay_deadline")
+
+
+class KnownRequests:
+    def __init__(
+        self,
+        spider: Spider,
+        frontier: Frontier,
+        lifecycle: Lifecycle,
+        now: Callable[[], float],
+        claim_life: float,
+    ) -> None:
+        """As in plain Scrapy the first request for a URL wins, but only for `claim_life` seconds."""
+        self._spider, self._frontier, self._lifecycle = spider, frontier, lifecycle
+        self._now, self._claim_life = now, claim_life
+        self._claimed: dict[int, float] = {}  # by key
+        self._unchecked: dict[Ref, Request] = {}
+        self._revisiting: dict[str, tuple[Job, list[Job]]] = {}  # by URL, with the jobs that wait for it
+        self.is_working = False
+
+    def note_yielded(self, ref: Ref, request: Request) -> None:
+        now = self._now()
+        if ref[1] in self._claimed and now - self._claimed[ref[1]] < self._claim_life:
+            return
+        if len(self._claimed) >= MAX_CLAIMS:
+            self._claimed.clear()
+        self._claimed[ref[1]] = now
+        if job := self._frontier.job_for(ref):
+            self._update(job.entry, request.copy())
+            return
+        self._unchecked[ref] = request.copy()  # the middlewares write to the one that is sent
+        if not self.is_working:
+            self.is_working = True
+            self._lifecycle.spawn(self._check_all())
+
+    async def _check_all(self) -> None:
+        while self._unchecked:
+            requests, self._unchecked = self._unchecked, {}
+            for ref, entry in (await self._frontier.find(list(requests))).items():
+                self._update(entry, requests[ref])
+        self.is_working = False
+
+    def _update(self, entry: Entry, latest: Request) -> None:
+        page, stored = entry.page, self._decoded(entry)
+        if stored and not stored.meta.get(SUBMITTED):
+            # A link back to a start URL must not take its callback away.
+            demotes = stored.meta.get("is_start_request") and not latest.meta.get("is_start_request")
+            if demotes or _essence(stored) == _essence(latest):
+                return
+            if "depth" in stored.meta and "depth" in latest.meta:
+                latest.meta["depth"] = min(stored.meta["depth"], latest.meta["depth"])
+        try:
+            self._frontier.update(entry, request=encode_request(latest, self._spider), source=RECURRING)
+        except Unstorable:
+            return
+        # Its own callback has not had it yet.
+        missed = page.reason.startswith(CANNOT_REBUILD) or (stored and stored.meta.get(SUBMITTED))
+        if missed and entry.lane is not Lane.DISCOVERY:
+            self._frontier.fetch_soon(entry)
+
+    def _decoded(self, entry: Entry) -> Request | None:
+        try:
+            return decode_request(entry.page.request, self._spider) if entry.page.request else None
+        except Unstorable:
+            return None
+
+    def waits_for_referrer(self, job: Job, request: Request | None) -> bool:
+        """A page that is given data, such as a price from its listing, lets that be read first."""
+        referrer, waiting = self._revisiting.get(job.entry.page.referrer, (None, []))
+        if not referrer or referrer.state not in (JobState.DOWNLOADING, JobState.PROCESSING):
+            return False
+        if waits := not request or bool(request.cb_kwargs or request.meta.keys() - {*_INCIDENTAL, "rule"}):
+            waiting.append(job)
+        return waits
+
+    def note_started(self, job: Job) -> None:
+        if job.entry.page.fetches:
+            self._revisiting.setdefault(job.entry.page.url, (job, []))
+
+    def release(self, job: Job, *, for_good: bool) -> None:
+        """Scrapy has let go of the job."""
+        referrer, waiting = self._revisiting.get(job.entry.page.url, (None, []))
+        if referrer is job:
+            for other in filter(self._frontier.holds, waiting):
+                self._frontier.enqueue(other)
+            waiting.clear()
+            if for_good:
+                del self._revisiting[job.entry.page.url]
+
+
+def _essence(request: Request) -> tuple[object, ...]:
+    meta = {name: value for name, value in request.meta.items() if name not in _INCIDENTAL}
+    headers = {name: value for name, value in request.headers.items() if name != b"Referer"}
+    return type(request), request.callback, request.errback, request.cb_kwargs, meta, headers

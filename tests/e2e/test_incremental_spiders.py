@@ -1,0 +1,235 @@
+"""What an unchanged spider gains with INCREMENTAL and PRUNE, through the real commands."""
+
+import json
+
+from follower import FOLLOWER, follow
+from running import by_path
+from web import flat_site, page, prose, redirect
+
+SHOP = """
+from googlebotlike import signals
+
+class Shop(scrapy.Spider):
+    name = "shop"
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        spider = super().from_crawler(crawler)
+        crawler.signals.connect(spider.gone, signals.page_gone)
+        return spider
+
+    def gone(self, url, reason):
+        print(f"Gone: {{url}} {{reason}}")
+
+    async def start(self):
+        yield scrapy.Request({url!r}, self.listing)
+
+    def listing(self, response):
+        yield {{"url": response.url, "by": "listing"}}
+        for link in response.css("a"):
+            yield response.follow(link, self.product, cb_kwargs={{"label": link.css("::text").get()}})
+
+    def product(self, response, label):
+        result = response.meta["googlebotlike"]
+        title = result.analysis and result.analysis.title
+        yield {{"url": response.url, "by": "product", "label": label, "event": result.event, "title": title}}
+"""
+FRESH = "GOOGLEBOTLIKE_INCREMENTAL = True"
+
+
+def events(work, since=0):
+    return {path: row["event"] for path, row in by_path(work.export("--since", since)).items()}
+
+
+def revisit(work, name="shop", **settings):
+    work.command("recrawl", "--all")
+    return work.spider(name, **settings)
+
+
+def test_changes_reach_the_log_the_signal_the_callback_and_every_command(serve, work):
+    site = serve(flat_site(6))
+    work.project(SHOP.format(url=site.url), FRESH)
+    first = by_path(work.spider("shop").items)
+    assert (first["/p1"]["event"], first["/p1"]["title"]) == ("new", "Page /p1")
+    assert events(work) == dict.fromkeys(site.routes, "new")
+
+    site.routes |= {"/p0": 404, "/p1": page("Page /p1", text=prose("Page /p1") + " Now with marzipan.")}
+    second = revisit(work)
+    assert events(work, 7) == {"/p0": "gone", "/p1": "changed"}
+    assert f"Gone: {site.url}p0 not_found" in second.log
+    assert [by_path(second.items)[path]["event"] for path in ("/p1", "/p2")] == ["changed", None]
+
+    assert f"{site.url}p1" in work.command("search", "marzipan").stdout
+    assert "404" in work.command("inspect", f"{site.url}p0").stdout
+    work.command("report", "-o", "report.html")
+    assert f"{site.url}p0" in (work.folder / "report.html").read_text()
+
+    work.command("recrawl", f"{site.url}p2", "--deliver")
+    work.command("forget", f"{site.url}p3")
+    third = work.spider("shop")
+    assert [(item["url"], item["event"]) for item in third.items] == [(f"{site.url}p2", "new")]
+    assert f"Gone: {site.url}p3 forgotten" in third.log
+    assert set(by_path(work.export())) == {"/", "/p1", "/p2", "/p4", "/p5"}
+
+
+def test_submitted_urls_keep_their_callback_or_go_where_a_start_url_does(serve, work):
+    site = serve(flat_site(2) | {"/loose": page("Loose"), "/viewed": page("Viewed")})
+    work.project(SHOP.format(url=site.url), FRESH)
+    work.spider("shop")
+    (work.folder / "views.csv").write_text("Page,Clicks\n/viewed,5\n/p1,900\n")
+    work.command("views", "views.csv")
+    work.command("submit", f"{site.url}p0", f"{site.url}loose")
+    callbacks = {path: item["by"] for path, item in by_path(work.spider("shop").items).items()}
+    assert callbacks == {"/p0": "product", "/loose": "listing", "/viewed": "listing"}
+    rows = work.urls()
+    assert rows["/p1"]["priority"] > rows["/p0"]["priority"]
+
+    site.routes["/"] = page("Home", "/p0", "/p1", "/loose")
+    work.command("submit", site.url)
+    assert by_path(work.spider("shop").items)["/loose"]["by"] == "product"
+
+
+def test_what_is_submitted_between_whole_passes_joins_the_next(serve, work):
+    site = serve(flat_site(2) | {"/loose": page("Loose")})
+    work.project(FOLLOWER)
+    for settings in ({}, {"crawler": "named", "store": "other"}):
+        follow(work, site, **settings).wait()
+        work.command("submit", f"{site.url}p0", f"{site.url}loose", *["--store=other"] * bool(settings))
+        assert sorted(by_path(follow(work, site, **settings).wait().items)) == ["/", "/loose", "/p0", "/p1"]
+
+
+def test_the_latest_request_for_a_url_is_used(serve, work):
+    site = serve(flat_site(5))
+    work.project(SHOP.format(url=site.url), FRESH)
+    work.spider("shop")
+    site.routes["/"] = site.routes["/"].replace('">/p', '">Now /p')
+    assert {item["label"][:3] for item in revisit(work).items if "label" in item} == {"Now"}
+
+    work.project(SHOP.format(url=site.url).replace("product", "renamed_one"), FRESH)
+    work.command("recrawl", f"{site.url}p0")
+    assert "waits until the spider yields it again" in work.spider("shop").log
+    work.command("recrawl", site.url, f"{site.url}p1")
+    renamed = [path for path, item in by_path(work.spider("shop").items).items() if item["by"] != "listing"]
+    assert sorted(renamed) == ["/p0", "/p1"]
+
+
+def test_pages_stay_fresh_through_session_cookies_and_detours(serve, work):
+    def behind_a_wall(hit):
+        return page("Walled", text=words) if "wall=1" in str(hit.headers) else redirect("/gate", 302)
+
+    words = prose("before")
+    routes = {
+        "/": (200, {"Set-Cookie": "session=s3cr3t"}, page("Home", "/walled", "/old", "/plain", "/aside")),
+        "/walled": behind_a_wall,
+        "/gate": redirect("/walled", 302, **{"Set-Cookie": "wall=1"}),
+        "/old": redirect("/new"),
+        "/aside": redirect("/plain", 302),
+        "/new": page("New"),
+        "/plain": page("Plain"),
+    }
+    site = serve(routes)
+    work.project(SHOP.format(url=site.url), FRESH)
+    assert sorted(item["url"] for item in work.spider("shop").items) == [
+        site.origin + path for path in ("/", "/new", "/plain", "/walled")
+    ]
+    words += " And a sentence more."
+    site.routes["/new"] = page("New", text=prose("New") + " And a sentence more.")
+    revisit(work)
+    assert events(work, 4) == {"/walled": "changed", "/new": "changed"}
+    assert work.urls()["/old"]["target"] == f"{site.url}new"
+    assert b"s3cr3t" not in b"".join(path.read_bytes() for path in work.folder.glob(".googlebotlike/store*"))
+
+
+def test_a_budget_goes_to_the_pages_that_are_linked_most(serve, work):
+    leaves = [f"/leaf{number}" for number in range(20)]
+    hubs = {f"/hub{n}": page(f"Hub {n}", *leaves[n * 5 : n * 5 + 5], "/popular") for n in range(4)}
+    site = serve({"/": page("Home", *hubs)} | hubs | {path: page(path) for path in (*leaves, "/popular")})
+    work.project(FOLLOWER, FRESH)
+    fetched = by_path(follow(work, site, daily_budget=9, CONCURRENT_REQUESTS=1).wait().items)
+    assert "/popular" in fetched and len(fetched) <= 9
+
+
+def test_the_brake_holds_gone_when_a_whole_site_turns(serve, work):
+    site = serve(flat_site(30))
+    work.project(SHOP.format(url=site.url), FRESH)
+    work.spider("shop")
+    site.before = lambda hit: hit.path != "/robots.txt" and 403
+    assert "Gone:" not in revisit(work).log and len(work.export()) == 31
+
+
+def test_pruning_refuses_traps_and_duplicates_and_says_so(serve, work):
+    def calendar(hit):
+        return page("Calendar", f"/calendar?day={int(hit.path.partition('=')[2]) + 1}", text="No events.")
+
+    routes = {"/": page("Home", "/a", "/copy", "/calendar?day=1"), "/a": page("A"), "/copy": page("A")}
+    site = serve(routes | {"/calendar": calendar})
+    work.project(FOLLOWER)
+    run = follow(work, site, prune=1, CONCURRENT_REQUESTS=1).wait()
+    items = by_path(run.items)
+    assert "error" not in items["/a"] and items["/copy"]["error"] == "Pruned"
+    assert site.pages.total() < 60 and "googlebotlike/result/duplicate" in run.log
+    assert f"{site.url}a" in work.command("inspect", f"{site.url}copy").stdout
+
+
+def test_pruning_learns_parameters(serve, work):
+    paths = [f"/p{number}" for number in range(25)]
+    links = [f"{path}?ref={source}" for path in paths for source in "abc"]
+    site = serve({"/": page("Home", *paths, *links)} | {path: page(path) for path in paths})
+    work.project(FOLLOWER, FRESH)
+    run = follow(work, site, prune=1, CONCURRENT_REQUESTS=1).wait()
+    assert sum("error" not in item for item in run.items) == 26 and site.pages.total() < 70
+    assert "googlebotlike/refused/duplicate" in run.log
+    assert "ref" in work.command("inspect", f"{site.url}p24?ref=c").stdout.partition("?ref=c")[2]
+
+
+def test_a_spider_can_define_change_by_its_items(serve, work):
+    def product(name, price, words):
+        return page(name, text=f"{prose(name)} {words} <b>{price}</b>")
+
+    site = serve({"/": page("Home", "/a", "/b"), "/a": product("A", 5, ""), "/b": product("B", 5, "")})
+    work.project(
+        f"""
+        class Shop(scrapy.Spider):
+            name = "shop"
+            start_urls = [{site.url!r}]
+
+            def parse(self, response):
+                yield from response.follow_all(css="a")
+                for price in response.css("b::text").getall():
+                    yield {{"url": response.url, "price": price}}
+        """,
+        f'{FRESH}\nGOOGLEBOTLIKE_CHANGES = "items"',
+    )
+    work.spider("shop")
+    site.routes |= {"/a": product("A", 5, "A wholly new sentence."), "/b": product("B", 6, "")}
+    site.routes |= {"/": page("Home", "/a", "/b", "/c"), "/c": product("C", 1, "")}
+    revisit(work)
+    assert events(work, 3) == {"/": "changed", "/b": "changed", "/c": "new"}
+
+
+def test_a_site_subclass_can_say_what_counts_as_a_change(serve, work):
+    def product(price):
+        data = json.dumps({"@type": "Offer", "price": price})
+        return page("Rope", head=f'<script type="application/ld+json">{data}</script>')
+
+    site = serve({"/": product(5)})
+    work.project(f"""
+        from googlebotlike.spiders import SiteSpider
+
+        class Shop(SiteSpider):
+            name = "shop"
+            start_urls = [{site.url!r}]
+            custom_settings = {{"GOOGLEBOTLIKE_CACHE_TTL": 0}}
+
+            def page_version(self, response):
+                return response.css("script::text").get()
+
+            def parse_page(self, response, item):
+                yield {{"event": item["event"], "price": response.css("script::text").re_first(r"\\d+")}}
+    """)
+    assert work.spider("shop").items == [{"event": "new", "price": "5"}]
+    assert not revisit(work).items
+    site.routes["/"] = product(6)
+    assert revisit(work).items == [{"event": "changed", "price": "6"}]
+    work.command("recrawl", "--all", "--deliver")
+    assert work.spider("shop").items == [{"event": "changed", "price": "6"}]
