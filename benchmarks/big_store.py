@@ -12,7 +12,7 @@ import msgspec
 
 from googlebotlike.page.audit import Audit, Markup, Outlinks, pack_audit
 from googlebotlike.page.model import Link
-from googlebotlike.policy.blocks import Block, keep_canary
+from googlebotlike.policy.blocks import SuspectedBlock, keep_canary
 from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.pace import Pace
 from googlebotlike.policy.pagerank import pack_links
@@ -160,7 +160,7 @@ class _Maker:
         elif luck < 0.02:
             robots = after_outage(RobotsFile(), "HTTP 503", False, now - 600)
         elif luck < 0.025:
-            state.block = Block(now - 3600, now + 3600, "its pages all answer HTTP 403")
+            state.block = SuspectedBlock(now - 3600, now + 3600, "its pages all answer HTTP 403")
         encode = msgspec.json.encode
         batch.records[SPACES.hosts, host] = encode(state)
         batch.records[SPACES.popularity, host] = b"%.4g" % popularity

@@ -23,7 +23,7 @@ from soft404_driver import ORIGIN, Policy
 from soft404_sites import DATA, Serve, Source, honest, ok, sites
 
 from googlebotlike.page.analysis import analyse
-from googlebotlike.policy.soft404 import Answer
+from googlebotlike.policy.soft404 import ProbeAnswer
 from googlebotlike.urls import locate
 
 MANUALS = ["postgresql-doc-15", "python-django-doc", "python3.11", "sqlite3"]
@@ -145,7 +145,7 @@ def score_real_pages() -> bool:
             print(f"{name}: skipped, since it is not installed")
             continue
         answers = {
-            path: Answer(200, analyse(ORIGIN + path, body, "text/html", [], [], ()))
+            path: ProbeAnswer(200, analyse(ORIGIN + path, body, "text/html", [], [], ()))
             for path, body in bodies.items()
         }
         for host, serve in (("honest", honest), ("soft", lambda path: ok(error_page))):

@@ -21,7 +21,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, embedding_bag
 from w3lib.encoding import html_to_unicode
 
 from googlebotlike.page import network
-from googlebotlike.page.document import Document
+from googlebotlike.page.document import HtmlDocument
 from googlebotlike.page.features import Features, features_of
 from googlebotlike.page.layout import Layout
 from googlebotlike.page.metadata import declared_types, read_metadata
@@ -47,7 +47,7 @@ class Example(NamedTuple):
 
 
 def example_of(page: dict) -> Example | None:
-    document = Document(html_to_unicode("text/html; charset=utf-8", wcxb.html_of(page))[1], xhtml=False)
+    document = HtmlDocument(html_to_unicode("text/html; charset=utf-8", wcxb.html_of(page))[1], xhtml=False)
     head = Analysis(title=document.title())
     read_metadata(head, document, "http://site.test/")
     types = declared_types(head, document)

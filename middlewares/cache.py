@@ -12,14 +12,14 @@ from scrapy.responsetypes import responsetypes
 
 from googlebotlike.cache.client import CacheClient
 from googlebotlike.cache.keys import Asker
-from googlebotlike.cache.lookup import Finding
+from googlebotlike.cache.lookup import LookupResult
 from googlebotlike.cache.pending import Fetched, Served, fields_of
 from googlebotlike.compat.engine import is_downloading
 from googlebotlike.config import Config
 from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.http.dns import Resolver
 from googlebotlike.http.meta import CACHED, NOT_MODIFIED, REVALIDATED, SITE, WAIT_UNTIL
-from googlebotlike.policy.cache import KEPT_STATUSES, Ask, Use, validators
+from googlebotlike.policy.cache import KEPT_STATUSES, CacheRequest, Use, validators
 from googlebotlike.policy.cache_headers import Fields, after_not_modified
 from googlebotlike.politeness.throttle import Throttle
 from googlebotlike.runtime.lifecycle import Lifecycle
@@ -35,8 +35,8 @@ PAUSES = (0.03, 0.06, 0.12)  # between looks at another crawler's fetch, before 
 
 @dataclass(slots=True)
 class _Flight:
-    ask: Ask
-    finding: Finding | None = None
+    ask: CacheRequest
+    finding: LookupResult | None = None
     header_count: int = 0
 
 
@@ -165,7 +165,7 @@ class CacheMiddleware:
         request.meta[WAIT_UNTIL] = (self._store.now(), "another crawler is fetching it")
         return request
 
-    def _serve(self, request: Request, finding: Finding) -> Response:
+    def _serve(self, request: Request, finding: LookupResult) -> Response:
         copy = finding.choice.copy
         self._lifecycle.count("cache/hit")
         request.meta.pop("download_latency", None)

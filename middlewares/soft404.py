@@ -17,7 +17,7 @@ from googlebotlike.http.responses import HTML_TYPES, body_format, media_type, re
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.policy import soft404
 from googlebotlike.policy.pace import Result, result_of
-from googlebotlike.policy.soft404 import Answer, Probes
+from googlebotlike.policy.soft404 import ProbeAnswer, Probes
 from googlebotlike.politeness.fetcher import SideFetcher
 from googlebotlike.politeness.prober import Prober, Unprobed
 from googlebotlike.politeness.robots_cache import RobotsCache
@@ -81,12 +81,12 @@ class Soft404Middleware:
             return None
         # Scrapy has followed a project's redirects by now. The first hop is the one that tells.
         if hops := request.meta.get("redirect_urls"):
-            first_hop = Answer(302, None, [*hops, request.url][1])
+            first_hop = ProbeAnswer(302, None, [*hops, request.url][1])
             if evidence := await self._compare(request.replace(url=hops[0]), first_hop):
                 return evidence
         return await self._compare(request, answer)
 
-    async def _read(self, request: Request, response: Response) -> Answer:
+    async def _read(self, request: Request, response: Response) -> ProbeAnswer:
         target = redirect_target(response)
         found = body_format(response) if 200 <= response.status < 300 else None
         is_page = request.meta.get(SITE) or media_type(response.headers) in HTML_TYPES
@@ -94,9 +94,9 @@ class Soft404Middleware:
         page = (
             await self._analyser.analyse(response) if readable and TRUNCATED not in response.flags else None
         )
-        return Answer(response.status, page, target.url if target else None)
+        return ProbeAnswer(response.status, page, target.url if target else None)
 
-    async def _compare(self, request: Request, answer: Answer) -> str | None:
+    async def _compare(self, request: Request, answer: ProbeAnswer) -> str | None:
         origin, url = origin_and_host(request)[0], request.url
         known = self._known.get(origin)
         if known is None or soft404.wanted(known, url, answer, self._now(), self._prober.random):
@@ -105,7 +105,7 @@ class Soft404Middleware:
                 del self._known[next(iter(self._known))]
         return soft404.judge(known, url, answer)
 
-    async def _fetch_probe(self, url: str, like: Request) -> Answer:
+    async def _fetch_probe(self, url: str, like: Request) -> ProbeAnswer:
         first = last = await self._fetch(url, like)
         if result_of(first.status) is not Result.GOOD:
             # One hiccup should not leave the host's error pages unknown.
@@ -115,10 +115,10 @@ class Soft404Middleware:
             if not hop or locate(hop).host != locate(url).host or not await self._robots.allows(hop, like):
                 break
             last = await self._fetch(hop, like)
-            first = Answer(first.status, last.page, first.location, final_url=hop)
+            first = ProbeAnswer(first.status, last.page, first.location, final_url=hop)
         return first
 
-    async def _fetch(self, url: str, like: Request) -> Answer:
+    async def _fetch(self, url: str, like: Request) -> ProbeAnswer:
         if self._lifecycle.stopping:
             raise Unprobed
         self._lifecycle.count("soft_404/probes")

@@ -144,7 +144,7 @@ class BatchingPipeline(ABC):
                     logger.exception("Sending a batch failed")
                 # What waits behind the batch would fare no better.
                 for entry in (*batch, *self._waiting):
-                    _settle(entry, str(error) or type(error).__name__)
+                    _resolve(entry, str(error) or type(error).__name__)
                 self._waiting.clear()
 
     def _next_batch(self) -> list[_Entry]:
@@ -167,7 +167,7 @@ class BatchingPipeline(ABC):
                 return
             refused = {0: str(error)}
         for position, entry in enumerate(batch):
-            _settle(entry, refused.get(position))
+            _resolve(entry, refused.get(position))
 
     async def _send_with_retries(self, records: list[bytes]) -> Mapping[int, str]:
         waits = iter(() if self._is_down else self.retry_waits)
@@ -193,6 +193,6 @@ class BatchingPipeline(ABC):
         return self._crawler.crawling
 
 
-def _settle(entry: _Entry, problem: str | None) -> None:
+def _resolve(entry: _Entry, problem: str | None) -> None:
     if not entry.outcome.done():
         entry.outcome.set_result(problem)

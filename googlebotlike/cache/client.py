@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import partial
 
 from googlebotlike.cache import storage
-from googlebotlike.cache.lookup import Finding, look_up
+from googlebotlike.cache.lookup import LookupResult, look_up
 from googlebotlike.cache.pending import Fetched, Served
 from googlebotlike.cache.single_flight import Claims, Company
 from googlebotlike.config import Config
 from googlebotlike.errors import StoreError
-from googlebotlike.policy.cache import Ask
+from googlebotlike.policy.cache import CacheRequest
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.store.base import Store
 from googlebotlike.store.client import StoreClient
@@ -23,7 +23,7 @@ MOST_UNWRITTEN = 64 * 1024**2
 LARGEST_BODY = 16 * 1024**2
 SIZE_IN_MEMORY = 64 * 1024**2
 MOST_KEYS_NOTED = 100_000
-_NOTHING = Finding()
+_NOTHING = LookupResult()
 
 
 class CacheClient:
@@ -47,7 +47,7 @@ class CacheClient:
         self._crawler, self._life = crawler, config.cache_ttl if only_for_others else 0.0
         self._claims = Claims(crawler, reuses=config.cache_ttl > 0)
         self._company: Company | None = None
-        self._asking: list[tuple[Ask, asyncio.Future[Finding]]] = []
+        self._asking: list[tuple[CacheRequest, asyncio.Future[LookupResult]]] = []
         self._reader: asyncio.Task[None] | None = None
         self._notes: list[Fetched | Served] = []
         self._noted_bytes = 0
@@ -58,14 +58,14 @@ class CacheClient:
         self._syncing, self._hurry = asyncio.Lock(), asyncio.Event()
         self._ticker = lifecycle.spawn(self._keep_syncing())
 
-    async def find(self, ask: Ask) -> Finding:
+    async def find(self, ask: CacheRequest) -> LookupResult:
         if ask.host in self._new_hosts and ask.key not in self._noted_keys:
             return _NOTHING
         while self._company is None or ask.key in self._unwritten:
             async with self._syncing:
                 if self._company is None or ask.key in self._unwritten:
                     await self._sync()
-        found: asyncio.Future[Finding] = asyncio.get_running_loop().create_future()
+        found: asyncio.Future[LookupResult] = asyncio.get_running_loop().create_future()
         self._asking.append((ask, found))
         self._reader = self._reader or asyncio.create_task(self._read_all())
         return await found
@@ -107,7 +107,7 @@ class CacheClient:
                     waiter.set_result(finding)
         self._reader = None
 
-    async def _read(self, asks: list[Ask]) -> list[Finding]:
+    async def _read(self, asks: list[CacheRequest]) -> list[LookupResult]:
         company = self._company
         assert company
         claims = self._claims if company.needs_claims and company.ready else None

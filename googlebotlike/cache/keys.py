@@ -10,7 +10,7 @@ from scrapy.settings import BaseSettings
 from googlebotlike.config import Config
 from googlebotlike.http.meta import DISTRUSTS, FROM_PUBLIC, SIDE
 from googlebotlike.http.requests import origin_and_host
-from googlebotlike.policy.cache import Ask
+from googlebotlike.policy.cache import CacheRequest
 from googlebotlike.policy.secrets import holds_secret, is_plain_request_header
 from googlebotlike.urls import digest
 
@@ -40,7 +40,7 @@ class Asker:
         # This is how a project presents a client certificate.
         self._own_tls = bool(settings.getpriority("DOWNLOADER_CLIENTCONTEXTFACTORY"))
 
-    def ask_for(self, request: Request, crawler: str, last_visit: float) -> Ask | None:
+    def ask_for(self, request: Request, crawler: str, last_visit: float) -> CacheRequest | None:
         """None unless the request is a plain GET."""
         meta, url = request.meta, request.url.partition("#")[0]
         host = origin_and_host(request)[1]
@@ -58,7 +58,7 @@ class Asker:
         if variant is None:
             return None
         route = f"{meta.get('proxy') or ''} {meta.get('bindaddress') or ''}"
-        return Ask(
+        return CacheRequest(
             key=fingerprint(f"{variant} {route} {url}".encode()),
             host=host,
             crawler=crawler,

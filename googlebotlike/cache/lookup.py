@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from googlebotlike.cache import storage
 from googlebotlike.cache.single_flight import Claims
-from googlebotlike.policy.cache import NO_COPY, Ask, Choice, Use, choose
+from googlebotlike.policy.cache import NO_COPY, CacheRequest, Choice, Use, choose
 from googlebotlike.store.base import Store
 
 
-class Finding(NamedTuple):
+class LookupResult(NamedTuple):
     choice: Choice = NO_COPY
     body: bytes = b""
     new_host: bool = False  # nothing of its host is stored
@@ -20,7 +20,9 @@ class Finding(NamedTuple):
         return self.choice.use in (Use.SERVE, Use.CONFIRM)
 
 
-def look_up(store: Store, asks: Sequence[Ask], claims: Claims | None, now: float) -> list[Finding]:
+def look_up(
+    store: Store, asks: Sequence[CacheRequest], claims: Claims | None, now: float
+) -> list[LookupResult]:
     findings = _read(store, asks, now)
     missed = [index for index, finding in enumerate(findings) if not finding.is_hit]
     if claims and missed:
@@ -32,7 +34,7 @@ def look_up(store: Store, asks: Sequence[Ask], claims: Claims | None, now: float
     return findings
 
 
-def _read(store: Store, asks: Sequence[Ask], now: float) -> list[Finding]:
+def _read(store: Store, asks: Sequence[CacheRequest], now: float) -> list[LookupResult]:
     copies, new_hosts = storage.read_copies(store, asks)
     choices = [choose(copies.get(ask.key, ()), ask, now) for ask in asks]
     # The body is in hand before a validator is sent, so eviction cannot leave a 304 without one.
@@ -40,8 +42,8 @@ def _read(store: Store, asks: Sequence[Ask], now: float) -> list[Finding]:
     bodies = storage.read_bodies(store, wanted)
     evicted = wanted - bodies.keys()
     return [
-        Finding()
+        LookupResult()
         if choice.copy.body in evicted
-        else Finding(choice, bodies.get(choice.copy.body, b""), ask.host in new_hosts)
+        else LookupResult(choice, bodies.get(choice.copy.body, b""), ask.host in new_hosts)
         for ask, choice in zip(asks, choices, strict=True)
     ]

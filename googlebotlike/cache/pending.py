@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from googlebotlike.cache.keys import fingerprint
-from googlebotlike.cache.storage import Edit
+from googlebotlike.cache.storage import CacheWrite
 from googlebotlike.policy.addresses import is_public
-from googlebotlike.policy.cache import Answer, Ask, Copy, after_answer, after_hit
+from googlebotlike.policy.cache import CachedAnswer, CacheRequest, Copy, after_answer, after_hit
 from googlebotlike.policy.cache_headers import Fields
 from googlebotlike.zstandard import zstd
 
@@ -20,26 +20,26 @@ def fields_of(headers: RawHeaders) -> Fields:
 
 @dataclass(slots=True)
 class Served:
-    ask: Ask
+    ask: CacheRequest
     copy: Copy
 
-    def edit(self) -> Edit:
-        return Edit(self.ask, partial(after_hit, ask=self.ask, served=self.copy))
+    def edit(self) -> CacheWrite:
+        return CacheWrite(self.ask, partial(after_hit, ask=self.ask, served=self.copy))
 
 
 @dataclass(slots=True)
 class Fetched:
-    ask: Ask
+    ask: CacheRequest
     at: float
     status: int
     headers: RawHeaders
     body: bytes | None  # None unless it is fit to be stored
     addresses: list[str] | None  # that may have served it; None through a proxy, which is part of the key
 
-    def edit(self) -> Edit:
+    def edit(self) -> CacheWrite:
         public = self.addresses is None or (bool(self.addresses) and all(map(is_public, self.addresses)))
-        answer, packed = Answer(self.at, self.status, fields_of(self.headers), public=public), b""
+        answer, packed = CachedAnswer(self.at, self.status, fields_of(self.headers), public=public), b""
         if self.body is not None and sum(len(value) for _, value in answer.fields) <= MAX_HEADER_BYTES:
             answer.body, answer.size = fingerprint(self.body), len(self.body)
             packed = zstd.compress(self.body, level=1)
-        return Edit(self.ask, partial(after_answer, ask=self.ask, answer=answer), answer.body, packed)
+        return CacheWrite(self.ask, partial(after_answer, ask=self.ask, answer=answer), answer.body, packed)

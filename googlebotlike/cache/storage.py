@@ -10,18 +10,18 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from googlebotlike.policy.cache import Ask, Copy
+from googlebotlike.policy.cache import CacheRequest, Copy
 from googlebotlike.store.base import Store
 from googlebotlike.zstandard import zstd
 
 SPACE = "cache"
-LEDGER = "ledger"
+USAGE = "ledger"
 ROW_OVERHEAD = 150  # about what a store spends on a record besides its value
 TIME_STEP, TIMES_KEPT = 600.0, 24
 MOST_BATCHES_EVICTED = 20  # in one go, so that a lowered limit does not stall the crawl
 
 
-class Ledger(Struct):
+class Usage(Struct):
     oldest: int = 0
     next: int = 0
     size: int = 0
@@ -36,8 +36,8 @@ class Slot(Struct, array_like=True):
     copies: list[Copy] = []
 
 
-class Edit(NamedTuple):
-    ask: Ask
+class CacheWrite(NamedTuple):
+    ask: CacheRequest
     revise: Callable[[list[Copy]], list[Copy]]
     body: str = ""  # the digest of a body that comes with it
     packed: bytes = b""
@@ -47,7 +47,7 @@ _SLOT = msgspec.json.Decoder(Slot)
 _encode = msgspec.json.encode
 
 
-def read_copies(store: Store, asks: Sequence[Ask]) -> tuple[dict[str, list[Copy]], set[str]]:
+def read_copies(store: Store, asks: Sequence[CacheRequest]) -> tuple[dict[str, list[Copy]], set[str]]:
     """The copies by key, and the hosts of which nothing at all is stored."""
     hosts = {ask.host for ask in asks}
     found = store.get(SPACE, [*{ask.key for ask in asks}, *map(_host_key, hosts)])
@@ -61,36 +61,36 @@ def read_bodies(store: Store, digests: Iterable[str]) -> dict[str, bytes]:
     return {digests_by_key[key]: zstd.decompress(packed) for key, packed in found.items()}
 
 
-def write(store: Store, edits: Sequence[Edit], limit: int, unused_since: float = 0.0) -> None:
+def write(store: Store, edits: Sequence[CacheWrite], limit: int, unused_since: float = 0.0) -> None:
     """What has not been used since that time goes too, whatever the size."""
     pages = {edit.ask.key for edit in edits}
     hosts = {_host_key(edit.ask.host) for edit in edits}
     reused = [edit.ask for edit in edits if not edit.body]
     held = read_copies(store, reused)[0].values() if reused else ()
     bodies = {edit.body for edit in edits if edit.body} | {copy.body for copies in held for copy in copies}
-    ledger = Ledger()
+    usage = Usage()
 
     def change(found: Mapping[str, bytes], now: float) -> dict[str, bytes | None]:
-        nonlocal ledger
-        ledger = _ledger_in(found)
-        earlier = [(stamp, at) for stamp, at in ledger.times if at // TIME_STEP < now // TIME_STEP]
-        ledger.times = [*earlier[-TIMES_KEPT:], (ledger.next + 1, now)]
-        return _apply(edits, hosts, found, ledger)
+        nonlocal usage
+        usage = _usage_in(found)
+        earlier = [(stamp, at) for stamp, at in usage.times if at // TIME_STEP < now // TIME_STEP]
+        usage.times = [*earlier[-TIMES_KEPT:], (usage.next + 1, now)]
+        return _apply(edits, hosts, found, usage)
 
-    store.update(SPACE, [LEDGER, *pages, *hosts, *map(_body_key, bodies)], change)
-    first_kept = max((stamp for stamp, at in ledger.times if at < unused_since), default=0)
+    store.update(SPACE, [USAGE, *pages, *hosts, *map(_body_key, bodies)], change)
+    first_kept = max((stamp for stamp, at in usage.times if at < unused_since), default=0)
     for _ in range(MOST_BATCHES_EVICTED):
-        if ledger.oldest < first_kept:
-            ledger = _evict(store, ledger, 0)
-        elif ledger.size > limit and ledger.oldest < ledger.next:
-            ledger = _evict(store, ledger, limit)
+        if usage.oldest < first_kept:
+            usage = _evict(store, usage, 0)
+        elif usage.size > limit and usage.oldest < usage.next:
+            usage = _evict(store, usage, limit)
 
 
 def _apply(
-    edits: Sequence[Edit], hosts: set[str], found: Mapping[str, bytes], ledger: Ledger
+    edits: Sequence[CacheWrite], hosts: set[str], found: Mapping[str, bytes], usage: Usage
 ) -> dict[str, bytes | None]:
-    slots = {key: _SLOT.decode(value) for key, value in found.items() if key != LEDGER}
-    ledger.size -= sum(slot.size for slot in slots.values())
+    slots = {key: _SLOT.decode(value) for key, value in found.items() if key != USAGE}
+    usage.size -= sum(slot.size for slot in slots.values())
     writes: dict[str, bytes | None] = {}
     touched: dict[str, None] = {}
     for ask, revise, body, packed in edits:
@@ -108,43 +108,43 @@ def _apply(
     slots |= {key: Slot(0, ROW_OVERHEAD) for key in hosts}
     keys = [key for key in (*touched, *hosts) if key in slots]
     for key in keys:
-        slots[key].stamp = ledger.next
+        slots[key].stamp = usage.next
         writes[key] = _encode(slots[key])
-    writes[_batch_key(ledger.next)] = batch = _encode(keys)
-    ledger.next += 1
-    ledger.size += sum(slot.size for slot in slots.values()) + len(batch) + ROW_OVERHEAD
-    return writes | {LEDGER: _encode(ledger)}
+    writes[_batch_key(usage.next)] = batch = _encode(keys)
+    usage.next += 1
+    usage.size += sum(slot.size for slot in slots.values()) + len(batch) + ROW_OVERHEAD
+    return writes | {USAGE: _encode(usage)}
 
 
-def _evict(store: Store, ledger: Ledger, limit: int) -> Ledger:
-    stamp, batch_key = ledger.oldest, _batch_key(ledger.oldest)
+def _evict(store: Store, usage: Usage, limit: int) -> Usage:
+    stamp, batch_key = usage.oldest, _batch_key(usage.oldest)
     batch = store.get(SPACE, [batch_key]).get(batch_key)
     keys = msgspec.json.decode(batch or b"[]", type=list[str])
 
     def change(found: Mapping[str, bytes], now: float) -> dict[str, bytes | None]:
-        nonlocal ledger
-        ledger = _ledger_in(found)
+        nonlocal usage
+        usage = _usage_in(found)
         if batch is None or found.get(batch_key) != batch:
             return {}  # another process was quicker
         writes: dict[str, bytes | None] = {}
         left = []
         for key in keys:
-            if ledger.size <= limit:
+            if usage.size <= limit:
                 left.append(key)
             elif key in found and (slot := _SLOT.decode(found[key])).stamp == stamp:
-                ledger.size -= slot.size
+                usage.size -= slot.size
                 writes[key] = writes[_content_key(key)] = None
         writes[batch_key] = rest = _encode(left) if left else None
-        ledger.size -= len(batch) - len(rest) if rest else len(batch) + ROW_OVERHEAD
-        ledger.oldest += not left
-        return writes | {LEDGER: _encode(ledger)}
+        usage.size -= len(batch) - len(rest) if rest else len(batch) + ROW_OVERHEAD
+        usage.oldest += not left
+        return writes | {USAGE: _encode(usage)}
 
-    store.update(SPACE, [LEDGER, batch_key, *keys], change)
-    return ledger
+    store.update(SPACE, [USAGE, batch_key, *keys], change)
+    return usage
 
 
-def _ledger_in(found: Mapping[str, bytes]) -> Ledger:
-    return msgspec.json.decode(found.get(LEDGER, b"{}"), type=Ledger)
+def _usage_in(found: Mapping[str, bytes]) -> Usage:
+    return msgspec.json.decode(found.get(USAGE, b"{}"), type=Usage)
 
 
 def _host_key(host: str) -> str:

@@ -6,9 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 from googlebotlike.cli.report import check_writable
-from googlebotlike.demo.premises import claim_folder, claim_store
 from googlebotlike.demo.server import open_shop
 from googlebotlike.demo.tour import Tour
+from googlebotlike.demo.workspace import claim_folder, claim_store
 from googlebotlike.store.location import open_store
 from googlebotlike.urls import redact
 

@@ -96,6 +96,6 @@ class _LiveFetch:
         # A live test sends no probes, so it goes by those that the crawl has stored.
         probes = load(self._store, PROBES, origin_of(response.url), soft404.Probes)
         page, location = None if outcome.truncated else result.analysis, result.location
-        answer = soft404.Answer(response.status, page, location.url if location else None)
+        answer = soft404.ProbeAnswer(response.status, page, location.url if location else None)
         result.soft_404 = soft404.judge(probes, response.url, answer) or ""
         return judge(result, self._services.store.now())

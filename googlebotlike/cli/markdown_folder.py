@@ -17,13 +17,13 @@ _OUR_NAME = re.compile(r"[\w-][\w.-]*/[\w-]+-[\da-f]{16}\.md")
 _MARKUP = re.compile("[<\\[\x7f-\x9f\u2028\u2029\ufffe\uffff]")  # and what YAML refuses
 
 
-class Tally(NamedTuple):
+class FolderCount(NamedTuple):
     pages: int
     written: int
     removed: int
 
 
-def write_folder(rows: Iterable[Row], folder: Path, crawler: str) -> Tally:
+def write_folder(rows: Iterable[Row], folder: Path, crawler: str) -> FolderCount:
     """A list in the folder names the files that are ours, so that no other is ever removed."""
     folder.mkdir(parents=True, exist_ok=True)
     manifest = folder / f".googlebotlike-{_slug(crawler)}"
@@ -42,7 +42,7 @@ def write_folder(rows: Iterable[Row], folder: Path, crawler: str) -> Tally:
         with suppress(OSError):
             path.parent.rmdir()
     _replace(manifest, "\n".join(sorted(current)))
-    return Tally(len(current), written, len(stale))
+    return FolderCount(len(current), written, len(stale))
 
 
 def file_name(url: str) -> str:

@@ -14,16 +14,16 @@ from googlebotlike.cli.export import write_rows
 from googlebotlike.cli.options import add_store_options, chosen_crawler, chosen_store
 from googlebotlike.cli.verify import add_method_options, chosen_check
 from googlebotlike.errors import StoreError, UserError
-from googlebotlike.report import gate, lists
+from googlebotlike.report import fail_on, lists
 from googlebotlike.report.changes import MOST_EVENTS
 from googlebotlike.report.checks.access_log import check_access_logs
 from googlebotlike.report.checks.external import check_external
 from googlebotlike.report.facts import gather
 from googlebotlike.report.history import save_snapshot
+from googlebotlike.report.inventory import Inventory
 from googlebotlike.report.kinds import KINDS, SEVERITIES
 from googlebotlike.report.model import Facts, GooglebotVisits
 from googlebotlike.report.page import render, summary
-from googlebotlike.report.survey import Survey
 from googlebotlike.urls import BadUrl, locate, origin_of
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -81,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report(args: argparse.Namespace) -> int:
-    gates = [
+    conditions = [
         _known(name, (*KINDS, *SEVERITIES), "--fail-on") for each in args.fail_on for name in each.split(",")
     ]
     listed = args.list and _known(args.list, lists.NAMES, "--list")
@@ -114,10 +114,10 @@ def _report(args: argparse.Namespace) -> int:
             print(f"Wrote {output}: {summary(report)}.")
     try:
         for part in report.parts:
-            save_snapshot(part.survey)
+            save_snapshot(part.inventory)
     except StoreError as error:
         print(f"The next report cannot be compared with this one. {error}", file=sys.stderr)
-    objections = list(gate.objections(report.facts, gates))
+    objections = list(fail_on.objections(report.facts, conditions))
     for objection in objections:
         print(objection.message, file=sys.stderr)
     return 1 if any(objection.fails for objection in objections) else 0
@@ -151,33 +151,36 @@ def _time(typed: str, now: float) -> float:
     return max(0.0, since)
 
 
-def _more_checks(args: argparse.Namespace, surveys: list[Survey]) -> GooglebotVisits | None:
+def _more_checks(args: argparse.Namespace, inventories: list[Inventory]) -> GooglebotVisits | None:
     visits = None
     if args.log:
-        visits = check_access_logs(*_logged_site(surveys, args.log_site), args.log, chosen_check(args))
+        visits = check_access_logs(*_logged_site(inventories, args.log_site), args.log, chosen_check(args))
     if args.check_external:
         from googlebotlike.cli.link_check import check_links  # Scrapy takes long to load
 
-        first = surveys[0]
-        check_external(surveys, partial(check_links, first.store, first.crawler, first.settings))
+        first = inventories[0]
+        check_external(inventories, partial(check_links, first.store, first.crawler, first.settings))
     return visits
 
 
-def _logged_site(surveys: list[Survey], typed: str | None) -> tuple[Survey, str]:
+def _logged_site(inventories: list[Inventory], typed: str | None) -> tuple[Inventory, str]:
     try:
         wanted = typed and locate(typed if "://" in typed else f"https://{typed}").host
     except BadUrl as error:
         raise UserError(f"--log-site: {error}") from None
     hosts = [
-        (host, survey) for survey in surveys for host in survey.hosts if not wanted or host.host == wanted
+        (host, inventory)
+        for inventory in inventories
+        for host in inventory.hosts
+        if not wanted or host.host == wanted
     ]
     if not hosts:
         raise UserError(
             f"The crawl knows nothing of {wanted or 'any site'}, so there is nothing to join the log with."
         )
-    host, survey = max(hosts, key=lambda pair: (pair[0].indexed, pair[0].urls))
-    urls = (url for url in survey.table.urls if url.host == host.host)
-    return survey, origin_of(max(urls, key=lambda url: (url.state == "indexed", url.weight)).url + "/")
+    host, inventory = max(hosts, key=lambda pair: (pair[0].indexed, pair[0].urls))
+    urls = (url for url in inventory.table.urls if url.host == host.host)
+    return inventory, origin_of(max(urls, key=lambda url: (url.state == "indexed", url.weight)).url + "/")
 
 
 def _gaps(facts: Facts, listed: str) -> list[str]:

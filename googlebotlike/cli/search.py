@@ -10,7 +10,7 @@ from googlebotlike.cli.options import add_store_options, chosen_crawler, chosen_
 from googlebotlike.errors import UserError
 from googlebotlike.search.follow import catch_up
 from googlebotlike.search.index import DamagedIndex, index_path, open_index
-from googlebotlike.search.results import Result, find_results
+from googlebotlike.search.results import SearchResult, find_results
 from googlebotlike.search.words import terms_of
 from googlebotlike.store.location import open_store
 from googlebotlike.wording import printable
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     store = open_store(location, settings, create=False)
     crawler = chosen_crawler(store, args)
 
-    def search() -> list[Result]:
+    def search() -> list[SearchResult]:
         with open_index(index_path(location, crawler)) as index:
             catch_up(index, store, crawler, _Progress())
             return find_results(index, store, crawler, terms, args.limit)
@@ -63,6 +63,6 @@ class _Progress:
             print(f"Bringing the index up to date: {self._pages:,} pages so far.", file=sys.stderr)
 
 
-def _shown(result: Result) -> str:
+def _shown(result: SearchResult) -> str:
     links = (f"    {link.title[:60]}  {link.url}" for link in result.sitelinks)
     return "\n".join(map(printable, filter(None, (result.title[:200], result.url, result.snippet, *links))))

@@ -9,7 +9,7 @@ from googlebotlike.errors import UserError
 from googlebotlike.verification.access_log import Hit, LineCounts, read_hits
 from googlebotlike.verification.ranges import Ranges
 from googlebotlike.verification.reverse_dns import ReverseDns
-from googlebotlike.verification.tally import Check, Summary, Visitor, summarise
+from googlebotlike.verification.tally import Check, LogSummary, Visitor, summarise
 from googlebotlike.verification.verdict import parse_address
 from googlebotlike.wording import counted
 
@@ -84,7 +84,7 @@ def _hits(sources: list[str], lines: LineCounts) -> Iterator[Hit]:
             yield from read_hits(source, lines)
 
 
-def _as_json(summary: Summary, lines: LineCounts) -> dict[str, object]:
+def _as_json(summary: LogSummary, lines: LineCounts) -> dict[str, object]:
     totals = {
         result: total._asdict()
         | {"top_pages": [{"page": page, "hits": hits} for page, hits in total.top_pages]}
@@ -94,13 +94,13 @@ def _as_json(summary: Summary, lines: LineCounts) -> dict[str, object]:
     return {"all_real": summary.all_real, "lines": asdict(lines), "totals": totals, "visitors": visitors}
 
 
-def _list_addresses(summary: Summary, lines: LineCounts) -> Iterator[str]:
+def _list_addresses(summary: LogSummary, lines: LineCounts) -> Iterator[str]:
     yield from map(_describe, summary.visitors)
     if lines.unreadable:
         yield f"Could not read {counted(lines.unreadable, 'line')}."
 
 
-def _describe_log(summary: Summary, lines: LineCounts, top: int) -> Iterator[str]:
+def _describe_log(summary: LogSummary, lines: LineCounts, top: int) -> Iterator[str]:
     unreadable = f", of which {lines.unreadable:,} could not be read" if lines.unreadable else ""
     yield f"{counted(lines.read, 'line')}{unreadable}."
     if lines.without_user_agent:

@@ -71,9 +71,9 @@ class Hosts:
     def in_trouble(self, hosts: Sequence[str]) -> set[str]:
         """Those that are paused, slowed or without robots.txt. Much quicker than their statuses."""
         now = self.now
-        paces, owns = self._at_least(PACE, hosts, Pace), self._at_least(self._space, hosts, HostOutline)
+        rates, owns = self._at_least(PACE, hosts, Pace), self._at_least(self._space, hosts, HostOutline)
         files = self._at_least(ROBOTS, _origins(*hosts), _Outage)
-        troubled = {host for host, pace in paces if pace.paused_until > now or pace.dead or pace.recovering}
+        troubled = {host for host, pace in rates if pace.paused_until > now or pace.dead or pace.recovering}
         troubled |= {host for host, own in owns if _own_pause(own)[0] > now or _why_held(own)}
         troubled |= {origin.partition("://")[2] for origin, file in files if file.failing_since}
         return troubled.intersection(hosts)
@@ -81,7 +81,7 @@ class Hosts:
     def statuses(self, hosts: Sequence[str]) -> Iterator[HostStatus]:
         store, crawler = self._store, self._crawler
         for some in _steps(hosts):
-            paces, owns = self._get(PACE, some, Pace), self._get(self._space, some, HostOutline)
+            rates, owns = self._get(PACE, some, Pace), self._get(self._space, some, HostOutline)
             files = self._get(ROBOTS, _origins(*some), RobotsFile)
             heads = store.peek(crawler, [Want(host, Lane.REFRESH, 1) for host in some])
             queues = zip(
@@ -89,7 +89,7 @@ class Hosts:
             )
             for host, backlog, revisits, head in queues:
                 robots = {origin: files[origin] for origin in _origins(host) if origin in files}
-                pace, own = paces.get(host) or Pace(), owns.get(host) or HostOutline()
+                pace, own = rates.get(host) or Pace(), owns.get(host) or HostOutline()
                 yield self._status(
                     host, pace, own, robots, (backlog, revisits, head[0].rank if head else None)
                 )
@@ -195,7 +195,7 @@ def _own_pause(own: HostOutline) -> tuple[float, str, str]:
     return max(spent, (own.block.paused_until, "blocking", _why_held(own))) if own.block else spent
 
 
-def _why_held(own: _Outline) -> str:
+def _why_held(own: HostOutline) -> str:
     if own.block is None or own.block.confirmed:
         return ""
     return f"it seems to block us: {own.block.reason}. Its events are held until `resume --accept`"

@@ -7,7 +7,7 @@ from itertools import count
 
 from googlebotlike.frontier.job import Job
 from googlebotlike.policy import budget
-from googlebotlike.policy.blocks import Block
+from googlebotlike.policy.blocks import SuspectedBlock
 from googlebotlike.store.records import HostState
 
 MOST_UNJUDGED = 32
@@ -212,7 +212,7 @@ class HostQueue:
         budget.spend(self.state.budget, now)
         self._unsaved = True
 
-    def set_block(self, block: Block | None) -> None:
+    def set_block(self, block: SuspectedBlock | None) -> None:
         self.state.block, self._unsaved = block, True
 
     def take_unsaved(self, now: float, *, at_once: bool) -> bool:

@@ -8,7 +8,7 @@ from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.frontier.host_queue import HostQueue, QueueStatus
 from googlebotlike.frontier.write_buffer import WriteBuffer
 from googlebotlike.politeness.host_rates import HostRates
-from googlebotlike.store.base import LeaseLost, Store, Survey
+from googlebotlike.store.base import Heartbeat, LeaseLost, Store
 from googlebotlike.store.client import StoreClient
 
 logger = logging.getLogger(__name__)
@@ -58,54 +58,54 @@ class Leases:
                     (await self._store.run(lambda store: store.join(frontier.crawler, status)))[0]
                 )
             try:
-                survey = await self._survey(is_busy() or bool(self._writes.hosts_with_work))
+                beat = await self._beat(is_busy() or bool(self._writes.hosts_with_work))
             except LeaseLost:
                 frontier.drop_leases()
                 return False
-            departed = self.workers - survey.workers.keys()
-            self._count_workers(survey)
-            self._share_hosts(survey)
+            departed = self.workers - beat.workers.keys()
+            self._count_workers(beat)
+            self._share_hosts(beat)
             return bool(departed) and frontier.worker == min(self._peers)
 
     async def leave(self) -> None:
         await self.heartbeat(lambda: False)
         await self._store.run(lambda store: store.leave(self._frontier.crawler, self._frontier.worker))
 
-    async def _survey(self, busy: bool) -> Survey:
+    async def _beat(self, busy: bool) -> Heartbeat:
         crawler, worker, until = self._frontier.crawler, self._frontier.worker, self._frontier.horizon
 
-        def look(store: Store) -> tuple[Survey, list[str]]:
+        def look(store: Store) -> tuple[Heartbeat, list[str]]:
             self._store.set_clock(store)
-            survey = store.survey(crawler, worker, worker_status(self._scope, busy=busy), until)
+            beat = store.heartbeat(crawler, worker, worker_status(self._scope, busy=busy), until)
             # A lease hides a host's work from the others, so they must first know that we are busy.
-            if not busy and any(map(self._in_scope, survey.due)):
-                survey = store.survey(crawler, worker, worker_status(self._scope, busy=True), until)
-            woken = [host for host in survey.due if survey.holders.get(host) == worker]
-            return survey, store.lease(crawler, worker, woken) if woken else []
+            if not busy and any(map(self._in_scope, beat.due)):
+                beat = store.heartbeat(crawler, worker, worker_status(self._scope, busy=True), until)
+            woken = [host for host in beat.due if beat.holders.get(host) == worker]
+            return beat, store.lease(crawler, worker, woken) if woken else []
 
-        survey, woken = await self._store.run(look)
+        beat, woken = await self._store.run(look)
         for host in woken:
             self._frontier.notify_work(host)
-        return survey
+        return beat
 
-    def _count_workers(self, survey: Survey) -> None:
-        me, workers = self._frontier.worker, survey.workers
+    def _count_workers(self, beat: Heartbeat) -> None:
+        me, workers = self._frontier.worker, beat.workers
         self._peers = {name for name, status in workers.items() if status.partition(" ")[2] == self._scope}
-        self.workers, self.next_wake = set(workers), survey.next_wake
-        sharers = self._peers | {worker for host, worker in survey.holders.items() if self._in_scope(host)}
-        self._work_elsewhere = any(map(self._in_scope, survey.due)) or any(
+        self.workers, self.next_wake = set(workers), beat.next_wake
+        sharers = self._peers | {worker for host, worker in beat.holders.items() if self._in_scope(host)}
+        self._work_elsewhere = any(map(self._in_scope, beat.due)) or any(
             workers[worker].startswith("busy") for worker in workers.keys() & sharers - {me}
         )
 
-    def _share_hosts(self, survey: Survey) -> None:
+    def _share_hosts(self, beat: Heartbeat) -> None:
         frontier, now = self._frontier, self._store.now()
-        unleased = frontier.want_hosts(filter(self._in_scope, survey.due), survey.holders)
+        unleased = frontier.want_hosts(filter(self._in_scope, beat.due), beat.holders)
         for queue in [queue for queue in frontier.queues if queue.is_idle(now, IDLE_LEASE)]:
             frontier.release(queue)
         mine = [queue for queue in frontier.queues if queue.is_leased]
         paused = sum(max(queue.sleep[0], self._rates[queue.host].pause[0]) > now for queue in mine)
         others = self._peers - {frontier.worker}
-        theirs = sum(worker in others for worker in survey.holders.values())
+        theirs = sum(worker in others for worker in beat.holders.values())
         share = math.ceil((len(mine) + theirs + unleased) / len(self._peers)) if others else math.inf
         frontier.set_room(int(min(share, MOST_HOSTS + paused)) - len(mine))
         self._hand_over(mine, len(mine) - share)
@@ -119,7 +119,7 @@ class Leases:
                 if queue.is_drained:
                     logger.debug("Handing %s over to another worker", queue.host)
                     self._frontier.release(queue)
-                    self._work_elsewhere = True  # it may have been our only work, and the survey missed it
+                    self._work_elsewhere = True  # it may have been our only work, and the heartbeat missed it
             elif queue.status is QueueStatus.DRAINING:
                 queue.become(QueueStatus.LEASED)
                 self._frontier.notify_work(queue.host)

@@ -129,7 +129,7 @@ class Sitemaps:
         self._frontier.record(visit.job, Lane.REFRESH, due)
 
     async def _apply(
-        self, sitemap: Page, listed: list[sitemaps.Entry], next_read: float, from_public: bool
+        self, sitemap: Page, listed: list[sitemaps.SitemapEntry], next_read: float, from_public: bool
     ) -> None:
         frontier, now = self._frontier, self._now()
         known = await frontier.find([(item.host, item.key) for item in listed])

@@ -29,7 +29,7 @@ _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 _YEAR_FIRST = re.compile(r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 
 
-class Entry(msgspec.Struct, gc=False):
+class SitemapEntry(msgspec.Struct, gc=False):
     url: str
     host: str
     key: int
@@ -37,8 +37,8 @@ class Entry(msgspec.Struct, gc=False):
 
 
 class Sitemap(msgspec.Struct):
-    pages: list[Entry] = []
-    sitemaps: list[Entry] = []  # what an index lists
+    pages: list[SitemapEntry] = []
+    sitemaps: list[SitemapEntry] = []  # what an index lists
     problems: list[str] = []
     recognised: bool = False  # the body is in one of the formats, even if it lists nothing
 
@@ -82,14 +82,14 @@ def _collect(sitemap: Sitemap, listed: Iterator[Listed], base: str) -> None:
             (sitemap.sitemaps if item.is_sitemap else sitemap.pages).append(entry)
 
 
-def _entry(item: Listed, base: str) -> Entry:
+def _entry(item: Listed, base: str) -> SitemapEntry:
     # "example.org/a" would resolve too, but to a page that nobody meant.
     if not (_IN_TEXT if item.in_text else _IN_XML).match(item.address):
         raise BadUrl(f"{redact(item.address[:MAX_URL_LENGTH])[:200]!r} is not a full http or https URL")
     target = locate(item.address, base)
     if _DAMAGED.search(item.address):
         raise BadUrl(f"{target.url[:200]!r} had a line break, an unknown entity or a wrongly encoded letter")
-    return Entry(*target, _timestamp(item.date) if item.date else None)
+    return SitemapEntry(*target, _timestamp(item.date) if item.date else None)
 
 
 def _timestamp(date: str) -> float | None:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from googlebotlike.page.directives import absolute
-from googlebotlike.page.document import Document
+from googlebotlike.page.document import HtmlDocument
 from googlebotlike.page.model import Link
 from googlebotlike.urls import MAX_URL_LENGTH, Target, origin_of
 from googlebotlike.zstandard import zstd
@@ -75,7 +75,7 @@ _OUTLINKS = msgspec.msgpack.Decoder(Outlinks)
 unpack_audit = msgspec.msgpack.Decoder(Audit).decode
 
 
-def read_markup(document: Document, own: Target, base: str) -> Markup:
+def read_markup(document: HtmlDocument, own: Target, base: str) -> Markup:
     audit = Audit(description=_description(document), h1=_h1s(document))
     alternates = []
     for node in document.elements["link"]:
@@ -124,12 +124,12 @@ def _words(text: str) -> str:
     return " ".join(text[: 10 * LONGEST_TEXT].split())[:LONGEST_TEXT]
 
 
-def _description(document: Document) -> str:
+def _description(document: HtmlDocument) -> str:
     metas = (node for node in document.elements["meta"] if node.attrs.sget("name").lower() == "description")
     return next(filter(None, (_words(node.attrs.sget("content")) for node in metas)), "")
 
 
-def _h1s(document: Document) -> str:
+def _h1s(document: HtmlDocument) -> str:
     """The first is often the site's name, on every page, so it alone would not tell pages apart."""
     texts = []
     for node in document.tree.tags("h1")[:3]:
@@ -149,14 +149,14 @@ def _json_ld_error(source: str) -> str:
     return "" if all(isinstance(item, dict) and "@context" in item for item in items) else "has no @context"
 
 
-def _images(document: Document, base: str) -> list[str]:
+def _images(document: HtmlDocument, base: str) -> list[str]:
     sources = dict.fromkeys(node.attrs.sget("src") for node in document.elements["img"][:MOST_URLS])
     # Resolving is left to the reader, except where it removes credentials.
     kept = (absolute(source, base) if "@" in source else source for source in sources)
     return [each for each in kept if each and len(each) <= MAX_URL_LENGTH and not each.startswith("data:")]
 
 
-def _links_with_rel(document: Document, own: Target, base: str) -> dict[str, str]:
+def _links_with_rel(document: HtmlDocument, own: Target, base: str) -> dict[str, str]:
     """Wikis mark every external link nofollow, which keeps it out of the page's links."""
     home, found = origin_of(own.url) + "/", {}
     for node in document.tree.css("a[rel]")[:MOST_URLS]:

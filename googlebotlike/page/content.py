@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from selectolax.lexbor import LexborNode
 
-from googlebotlike.page.document import BLOCK_TAGS, Document
-from googlebotlike.page.evidence import Kind, Lines
+from googlebotlike.page.document import BLOCK_TAGS, HtmlDocument
+from googlebotlike.page.evidence import BlockKind, Lines
 from googlebotlike.page.labels import Part
 from googlebotlike.page.layout import TAG, Flags, Layout
 from googlebotlike.page.model import Options
@@ -21,9 +21,9 @@ from googlebotlike.urls import Target, key_form
 _MEDIA = ("img", "video", "audio", "iframe", "canvas", "embed", "object", "svg")
 _MEDIA_TRIED = 200
 _MEM_ID = attrgetter("mem_id")
-_KINDS = {"li": Kind.ITEM, "tr": Kind.ROW, "pre": Kind.CODE}
-_KINDS |= dict.fromkeys(compress(BLOCK_TAGS, HEADINGS), Kind.HEADING)
-_KIND_OF_TAG = np.array([ord(_KINDS.get(tag, Kind.PROSE)) for tag in BLOCK_TAGS], np.uint8)
+_KINDS = {"li": BlockKind.ITEM, "tr": BlockKind.ROW, "pre": BlockKind.CODE}
+_KINDS |= dict.fromkeys(compress(BLOCK_TAGS, HEADINGS), BlockKind.HEADING)
+_KIND_OF_TAG = np.array([ord(_KINDS.get(tag, BlockKind.PROSE)) for tag in BLOCK_TAGS], np.uint8)
 
 
 class Content(NamedTuple):
@@ -59,8 +59,8 @@ class Content(NamedTuple):
         """`targets` are those of each block's links."""
         layout, compared = self.layout, self.compared
         kinds = _KIND_OF_TAG[layout.block_tags]
-        kinds[(kinds == ord(Kind.PROSE)) & (layout.tags[layout.parent[layout.owner]] == TAG["li"])] = ord(
-            Kind.ITEM
+        kinds[(kinds == ord(BlockKind.PROSE)) & (layout.tags[layout.parent[layout.owner]] == TAG["li"])] = (
+            ord(BlockKind.ITEM)
         )
         kinds[~self.kept] -= ord("a") - ord("A")
         heights = layout.heights(compared)
@@ -89,7 +89,7 @@ def _short_form(url: str, origin: str) -> str:
     return key_form(url[len(origin) :] if url.startswith(f"{origin}/") else url)
 
 
-def main_content(document: Document, title: str, types: list[str], options: Options) -> Content:
+def main_content(document: HtmlDocument, title: str, types: list[str], options: Options) -> Content:
     """Takes the document apart, so read everything else first."""
     chosen = document.reduce_to_visible(options.remove, options.content)
     layout = Layout(document)

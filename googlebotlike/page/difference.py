@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from googlebotlike.page.evidence import Block, Kind, blocks_of
+from googlebotlike.page.evidence import Block, BlockKind, blocks_of
 from googlebotlike.page.teasers import link_lists, without_promotions
 from googlebotlike.page.vocabulary import PRICE, TOKEN
 from googlebotlike.page.volatile import IN_DOUBT, essence, label_of, title_essence
@@ -75,7 +75,10 @@ def read_blocks(version: Version) -> list[Block]:
     if version.evidence:
         return blocks
     return [
-        Block(text, Kind.CODE if text[:1].isspace() else Kind.ROW if " | " in text else Kind.PROSE)
+        Block(
+            text,
+            BlockKind.CODE if text[:1].isspace() else BlockKind.ROW if " | " in text else BlockKind.PROSE,
+        )
         for text, *_ in blocks
     ]
 
@@ -169,7 +172,7 @@ def _with_lists_whole(blocks: list[Block]) -> list[Block]:
     for is_list, run in link_lists(blocks):
         if is_list:
             links = tuple(link for block in run for link in block.links)
-            joined.append(Block(_LINK_LIST + "; ".join(block.text for block in run), Kind.ITEM, links))
+            joined.append(Block(_LINK_LIST + "; ".join(block.text for block in run), BlockKind.ITEM, links))
         else:
             joined += run
     return joined

@@ -25,7 +25,7 @@ _EMBEDDED = ("video", "audio", "iframe", "canvas")  # their children are only a 
 _SKIP_LINK = re.compile(r"\s*(?:skip|jump) (?:to|nav)", re.IGNORECASE)
 
 
-class Document:
+class HtmlDocument:
     def __init__(self, source: str, *, xhtml: bool) -> None:
         markup = source.encode(errors="replace")
         if xhtml:  # read as HTML, <script/> would swallow the rest of the page
@@ -74,10 +74,10 @@ class Document:
         titles = (node for node in self.elements["title"] if (node.parent or node).tag not in _DRAWINGS)
         return next((" ".join(node.text().split())[:MAX_TITLE_LENGTH] for node in titles), "")
 
-    def noscript(self) -> "Document | None":
+    def noscript(self) -> "HtmlDocument | None":
         """What the page offers readers without scripts, if that is more than a tracking image."""
         source = "".join([node.text() for node in self.elements["noscript"]])
-        return Document(source, xhtml=False) if re.search(r"<(?:a|p|meta)[\s>]", source, re.I) else None
+        return HtmlDocument(source, xhtml=False) if re.search(r"<(?:a|p|meta)[\s>]", source, re.I) else None
 
     def reduce_to_visible(self, remove: tuple[str, ...], content: str) -> frozenset[int]:
         """Leave in the body only what is shown and not in `remove`, and find what `content` selects.

@@ -11,7 +11,7 @@ import msgspec
 from googlebotlike.urls import digest
 
 
-class Kind(StrEnum):
+class BlockKind(StrEnum):
     PROSE = "p"
     HEADING = "h"
     ITEM = "l"  # of a list
@@ -19,12 +19,12 @@ class Kind(StrEnum):
     CODE = "c"  # one line of a listing
 
 
-_LEFT_OUT = dict.fromkeys(ord(kind.upper()) for kind in Kind)
+_LEFT_OUT = dict.fromkeys(ord(kind.upper()) for kind in BlockKind)
 
 
 class Block(NamedTuple):
     text: str
-    kind: Kind = Kind.PROSE
+    kind: BlockKind = BlockKind.PROSE
     links: tuple[str, ...] = ()  # their targets; those on the page's own origin start at the path
     doubtful: bool = False  # left out of the text as mostly links, though it may be content
 
@@ -74,7 +74,7 @@ def blocks_of(text: str, evidence: str, *, text_only: bool = False) -> list[Bloc
     return [
         Block(
             next(left_out if kind.isupper() else kept, ""),
-            Kind(kind.lower()),
+            BlockKind(kind.lower()),
             tuple(stored.links.get(number, "").split()),
             kind.isupper() and number not in strict,
         )

@@ -10,10 +10,10 @@ from googlebotlike.page import markers
 from googlebotlike.page.audit import pack_audit, read_markup
 from googlebotlike.page.content import Content, main_content
 from googlebotlike.page.directives import Rule, absolute, parse_refresh
-from googlebotlike.page.document import MAX_TITLE_LENGTH, Document
+from googlebotlike.page.document import MAX_TITLE_LENGTH, HtmlDocument
 from googlebotlike.page.evidence import Lines
 from googlebotlike.page.kind import kind_of
-from googlebotlike.page.links import MAX_LINKS, Resolver, normalised, ways_out, weigh_links
+from googlebotlike.page.links import MAX_LINKS, LinkResolver, normalised, ways_out, weigh_links
 from googlebotlike.page.markdown import markdown_of
 from googlebotlike.page.metadata import date_content, declared_types, read_metadata
 from googlebotlike.page.model import Analysis, Options
@@ -44,9 +44,9 @@ def read_html(
     xhtml = content_type.partition(";")[0].strip().lower().endswith("xml")
     too_many = len(source) > _FEW_CHARACTERS and source.count("<") > _TAGS_AT_ONCE
     pieces = _PIECE.finditer(source) if too_many else None
-    document = Document(next(pieces)[0] if pieces else source, xhtml=xhtml)
+    document = HtmlDocument(next(pieces)[0] if pieces else source, xhtml=xhtml)
     bases = [node.attrs.sget("href") for node in document.elements["base"] if "href" in node.attrs]
-    resolver = Resolver(own, (bases and absolute(bases[0], own.url)) or own.url, encoding)
+    resolver = LinkResolver(own, (bases and absolute(bases[0], own.url)) or own.url, encoding)
     markup = read_markup(document, own, resolver.base)
     lines = _read_piece(page, rules, document, resolver, options)
     page.audit = pack_audit(markup, page.title, page.canonical, page.links)
@@ -57,7 +57,7 @@ def read_html(
     links = {link.key: link for link in page.links}
     for piece in pieces:
         more = Analysis()
-        lines.extend(_read_piece(more, rules, Document(piece[0], xhtml=xhtml), resolver, options))
+        lines.extend(_read_piece(more, rules, HtmlDocument(piece[0], xhtml=xhtml), resolver, options))
         unseen = [link for link in more.links if link.key not in links]
         kept = unseen[: MAX_LINKS - len(links)]
         links |= {link.key: link for link in kept}
@@ -69,7 +69,7 @@ def read_html(
 
 
 def _read_piece(
-    page: Analysis, rules: list[Rule], document: Document, resolver: Resolver, options: Options
+    page: Analysis, rules: list[Rule], document: HtmlDocument, resolver: LinkResolver, options: Options
 ) -> Lines:
     metas = [meta.attributes for meta in document.elements["meta"]]
     _read_head(page, document, metas, resolver.base)
@@ -114,7 +114,7 @@ def _read_piece(
     return content.lines(targets, origin_of(resolver.own.url))
 
 
-def _read_head(page: Analysis, document: Document, metas: list[dict[str, str | None]], base: str) -> None:
+def _read_head(page: Analysis, document: HtmlDocument, metas: list[dict[str, str | None]], base: str) -> None:
     page.title = document.title()
     head = document.tree.head
     if not page.canonical and head and (link := head.css_first("link[rel~=canonical i][href]")):
@@ -124,7 +124,7 @@ def _read_head(page: Analysis, document: Document, metas: list[dict[str, str | N
             page.refresh = parse_refresh(meta.get("content") or "", base)
 
 
-def _is_shell(content: Content, document: Document) -> bool:
+def _is_shell(content: Content, document: HtmlDocument) -> bool:
     """A short page with an analytics script is no shell: it must be empty, or say or show that it waits."""
     lines = list(compress(content.layout.texts, content.kept))
     if not lines:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from selectolax.lexbor import LexborNode
 
 from googlebotlike.page import markers as mark
-from googlebotlike.page.document import BLOCK_TAGS, Document, erase_text
+from googlebotlike.page.document import BLOCK_TAGS, HtmlDocument, erase_text
 from googlebotlike.page.labels import Part, inline_part, names_of, part_of
 from googlebotlike.page.markers import enclose, insert_before, marker
 from googlebotlike.page.tables import mark_cells
@@ -52,7 +52,7 @@ class Layout:
     A segment is what lies between two block boundaries, and a block is a segment with text.
     """
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: HtmlDocument) -> None:
         self.nodes = document.blocks or [document.tree.create_node("body")]
         self.inline = document.elements
         self.anchors = self.inline["a"] if document.blocks else []

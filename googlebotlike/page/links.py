@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from googlebotlike.page import markers
 from googlebotlike.page.content import Content
-from googlebotlike.page.document import Document
+from googlebotlike.page.document import HtmlDocument
 from googlebotlike.page.model import Link
 from googlebotlike.urls import BadUrl, OtherScheme, Target, locate, origin_of
 
@@ -42,7 +42,7 @@ _READ_LENGTH = 300  # before white space is collapsed
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 
 
-class Resolver:
+class LinkResolver:
     """Finds where the references on one page lead."""
 
     def __init__(self, own: Target, base: str, encoding: str) -> None:
@@ -78,7 +78,7 @@ def _with_query_encoded(href: str, encoding: str) -> str:
     return path + mark + _NOT_ASCII.sub(lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), query)
 
 
-def ways_out(document: Document) -> list[LexborNode]:
+def ways_out(document: HtmlDocument) -> list[LexborNode]:
     """The elements by which a browser reaches other pages, each with an `href` or a `src`."""
     related = [link for link in document.elements["link"] if _leads_to_a_page(link.attributes)]
     frames = document.elements["frame"] + document.elements["iframe"]
@@ -93,7 +93,7 @@ def _leads_to_a_page(link: dict[str, str | None]) -> bool:
 
 
 def weigh_links(
-    anchors: list[LexborNode], content: Content, resolver: Resolver, topic: str, *, every: bool
+    anchors: list[LexborNode], content: Content, resolver: LinkResolver, topic: str, *, every: bool
 ) -> tuple[list[Link], int, dict[int, list[Target]]]:
     """The first MAX_LINKS distinct links that may be followed (`every` overrules rel=nofollow), the number
     of bad or further ones, and the other pages that each block links to."""
@@ -103,7 +103,7 @@ def weigh_links(
     own_key, own_host, resolve = resolver.own.key, resolver.own.host, resolver.target
     links: dict[int, Link] = {}
     targets: defaultdict[int, list[Target]] = defaultdict(list)
-    settled: set[int] = set()  # a link's first worded mention in the content decides its weight
+    weighed: set[int] = set()  # a link's first worded mention in the content decides its weight
     bad = 0
     step = (1 - _LAST_POSITION) / (len(anchors) or 1)
     for number, anchor in enumerate(anchors):
@@ -122,7 +122,7 @@ def weigh_links(
             continue  # a video, a map or an ad
         block = block_of.get(anchor.mem_id, no_block)
         targets[block].append(target)
-        if key in settled or (
+        if key in weighed or (
             "rel" in attributes and not every and _UNFOLLOWED.search(attributes["rel"] or "")
         ):
             continue
@@ -136,7 +136,7 @@ def weigh_links(
             weight *= _OUTSIDE_CONTENT
         else:
             if words:
-                settled.add(key)
+                weighed.add(key)
             if _is_prominent(anchor):
                 weight *= _PROMINENT
         if link := links.get(key):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from googlebotlike.page.document import BLOCK_TAGS
-from googlebotlike.page.evidence import Block, Kind
+from googlebotlike.page.evidence import Block, BlockKind
 from googlebotlike.page.layout import TAG, Flags, Layout
-from googlebotlike.page.links import Resolver
+from googlebotlike.page.links import LinkResolver
 from googlebotlike.page.markdown_inline import InlineWriter, escape_line, escape_text, fence_for
 
 _DEEPEST = 10  # lists and quotations; what is nested further is written at this level
@@ -40,18 +40,18 @@ def markdown_of_blocks(blocks: list[Block]) -> str:
     for kind, run in groupby(blocks, attrgetter("kind")):
         texts = [block.text for block in run]
         lines = [escape_text(" ".join(text.split())) for text in texts]
-        if kind is Kind.CODE:
+        if kind is BlockKind.CODE:
             parts.append("\n".join(_fenced("\n".join(texts), "")))
-        elif kind is Kind.ROW and "|" in texts[0]:
+        elif kind is BlockKind.ROW and "|" in texts[0]:
             parts.append("\n".join(_table([[cell.strip() for cell in line.split("|")] for line in lines])))
-        elif kind is Kind.ITEM:
+        elif kind is BlockKind.ITEM:
             parts.append("\n".join([f"- {escape_line(line)}" for line in lines]))
         else:
-            parts += [_heading(2, line) if kind is Kind.HEADING else escape_line(line) for line in lines]
+            parts += [_heading(2, line) if kind is BlockKind.HEADING else escape_line(line) for line in lines]
     return "\n\n".join(parts)
 
 
-def markdown_of(layout: Layout, kept: Flags, resolver: Resolver) -> str:
+def markdown_of(layout: Layout, kept: Flags, resolver: LinkResolver) -> str:
     return _Writer(layout).write(kept, resolver)
 
 
@@ -78,7 +78,7 @@ class _Writer:
                 self._numbers[parent] = int(start) - 1 if start.isdecimal() and len(start) < 8 else 0
             self._numbers[parent] = self._numbers[item] = self._numbers[parent] + 1
 
-    def write(self, kept: Flags, resolver: Resolver) -> str:
+    def write(self, kept: Flags, resolver: LinkResolver) -> str:
         output: list[str] = []
         before = _Written(0, [])
         for block in self._blocks(kept, resolver):
@@ -113,7 +113,7 @@ class _Writer:
             return bool(self._parents[opened[0]] == self._parents[earlier[shared]])
         return shared > 0 and self._numbers.get(opened[0], 1) == 1
 
-    def _blocks(self, kept: Flags, resolver: Resolver) -> Iterator[_Written]:
+    def _blocks(self, kept: Flags, resolver: LinkResolver) -> Iterator[_Written]:
         layout = self._layout
         for (tag, element), run in groupby(self._segments(kept, resolver), lambda segment: segment[:2]):
             parts = [segment[2] for segment in run]
@@ -127,7 +127,7 @@ class _Writer:
                 lines = [escape_line(part[0]) for part in parts]
                 yield _Written(element, [f"{line}  " for line in lines[:-1]] + lines[-1:], is_paragraph=True)
 
-    def _segments(self, kept: Flags, resolver: Resolver) -> Iterator[tuple[str, int, list[str]]]:
+    def _segments(self, kept: Flags, resolver: LinkResolver) -> Iterator[tuple[str, int, list[str]]]:
         """The tag and element of each, and its text or cells. A row is given as part of its table."""
         layout = self._layout
         inline = InlineWriter(layout, resolver)

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborNode
 
 from googlebotlike.page import markers as mark
 from googlebotlike.page.layout import Layout
-from googlebotlike.page.links import Resolver
+from googlebotlike.page.links import LinkResolver
 
 _CELL, _LINK, _LINK_END, _STRIKE = map(chr, (mark.CELL, mark.LINK, mark.LINK_END, mark.STRIKE))
 _STRONG, _EMPHASIS, _CODE, _CODE_END, _IMAGE = map(
@@ -43,7 +43,7 @@ def fence_for(code: str, least: int) -> str:
 
 
 class InlineWriter:
-    def __init__(self, layout: Layout, resolver: Resolver) -> None:
+    def __init__(self, layout: Layout, resolver: LinkResolver) -> None:
         root = layout.nodes[0]
         for code, tags in _STYLED.items():
             mark.enclose(root.css(",".join(tags)), code)

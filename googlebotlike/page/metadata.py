@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from googlebotlike.page.directives import absolute
-from googlebotlike.page.document import Document
+from googlebotlike.page.document import HtmlDocument
 from googlebotlike.page.model import Analysis
 
 MAX_DESCRIPTION_LENGTH = 1000
@@ -30,7 +30,7 @@ _MODIFIED = "article:modified_time datemodified og:updated_time dcterms.modified
 _JSON = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # pages put raw line breaks in strings
 
 
-def read_metadata(page: Analysis, document: Document, base: str) -> None:
+def read_metadata(page: Analysis, document: HtmlDocument, base: str) -> None:
     stated = document.meta()
     page.structured_data = list(_structured_data(document))
     things = things_in(page.structured_data)
@@ -58,7 +58,7 @@ def read_metadata(page: Analysis, document: Document, base: str) -> None:
     page.feeds = list(dict.fromkeys(filter(None, feeds)))[:MAX_FEEDS]
 
 
-def date_content(page: Analysis, document: Document) -> None:
+def date_content(page: Analysis, document: HtmlDocument) -> None:
     """Where the head names no dates, take those of <time> elements. On a listing they are other pages'."""
     for node in document.elements["time"][:10]:
         attributes = node.attributes
@@ -78,7 +78,7 @@ def things_in(structured_data: list[Any]) -> list[dict[str, Any]]:
     return [thing for thing in structured_data + members if isinstance(thing, dict)]
 
 
-def declared_types(page: Analysis, document: Document) -> list[str]:
+def declared_types(page: Analysis, document: HtmlDocument) -> list[str]:
     """Those of its JSON-LD, and its Open Graph type after "og:"."""
     types = [thing.get("@type") for thing in things_in(page.structured_data)]
     names = [name for value in types for name in (value if isinstance(value, list) else [value])]
@@ -87,7 +87,7 @@ def declared_types(page: Analysis, document: Document) -> list[str]:
     return [name for name in names if isinstance(name, str)]
 
 
-def _structured_data(document: Document) -> Iterator[dict[str, Any]]:
+def _structured_data(document: HtmlDocument) -> Iterator[dict[str, Any]]:
     room = MAX_STRUCTURED_DATA
     for script in document.elements["script"]:
         if "ld+json" not in script.attrs.sget("type").lower() or len(source := script.text()) > room:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from googlebotlike.page.evidence import Block, Kind
+from googlebotlike.page.evidence import Block, BlockKind
 from googlebotlike.page.labels import TEASER_HEADING
 from googlebotlike.page.vocabulary import PRICE, PROMOTION
 
@@ -18,7 +18,7 @@ def without_promotions(blocks: Sequence[Block], largest_share: float = _LARGEST_
     """Leave out what calls itself an ad, and the headlines under such as "Related stories"."""
     kept, teasers_left = [], 0
     for block in blocks:
-        is_brief = len(block.text) < 2 * _TEASER_LENGTH and block.kind not in (Kind.CODE, Kind.ROW)
+        is_brief = len(block.text) < 2 * _TEASER_LENGTH and block.kind not in (BlockKind.CODE, BlockKind.ROW)
         if is_brief and TEASER_HEADING.fullmatch(block.text):
             teasers_left = _MOST_TEASERS
         elif teasers_left and _is_headline(block):
@@ -39,12 +39,16 @@ def link_lists(blocks: Sequence[Block]) -> Iterator[tuple[bool, list[Block]]]:
 
 
 def _is_linked_item(block: Block) -> bool:
-    return block.kind is Kind.ITEM and bool(block.links) and _is_headline(block)
+    return block.kind is BlockKind.ITEM and bool(block.links) and _is_headline(block)
 
 
 def _is_headline(block: Block) -> bool:
     text = block.text
-    if block.kind in (Kind.CODE, Kind.ROW) or len(text) > _TEASER_LENGTH or text.endswith((".", "。")):
+    if (
+        block.kind in (BlockKind.CODE, BlockKind.ROW)
+        or len(text) > _TEASER_LENGTH
+        or text.endswith((".", "。"))
+    ):
         return False
     return not PRICE.search(text) and len(_WORD.findall(text)) > 1
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from googlebotlike.page import vocabulary as known
-from googlebotlike.page.evidence import Block, Kind
+from googlebotlike.page.evidence import Block, BlockKind
 
 IN_DOUBT = "\1"  # stands for a value among the pieces
 
@@ -41,10 +41,10 @@ class Essence:
 
 def essence(blocks: Sequence[Block], index: int) -> Essence:
     block = blocks[index]
-    if block.kind is Kind.CODE:
+    if block.kind is BlockKind.CODE:
         return Essence([block.text])
     line = block.text.translate(_TYPOGRAPHY).strip()
-    if block.kind is Kind.ROW:
+    if block.kind is BlockKind.ROW:
         return Essence(_PIECE.findall(line))
     label = label_of(blocks, index)
     if _NUMBER_ALONE.fullmatch(line):  # as under "Views", or over it
@@ -61,7 +61,7 @@ def title_essence(title: str) -> Essence:
 def label_of(blocks: Sequence[Block], index: int) -> str:
     """The block before, if it is brief enough to name this one."""
     before = blocks[index - 1] if index else Block("")
-    return before.text if len(before.text) < _LABEL_LENGTH and before.kind is not Kind.HEADING else ""
+    return before.text if len(before.text) < _LABEL_LENGTH and before.kind is not BlockKind.HEADING else ""
 
 
 def _essence_of(line: str, label: str) -> Essence:

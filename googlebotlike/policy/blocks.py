@@ -26,7 +26,7 @@ _TOKEN = re.compile(r"(?<!\S)[^\s\d]{0,40}\d[!-~]*")  # an id, address or time
 _READ = 20_000  # characters
 
 
-class Block(Struct):
+class SuspectedBlock(Struct):
     """While it is not confirmed, the events of the host's turned pages are held."""
 
     since: float
@@ -104,20 +104,24 @@ def serves_visitors(ordinary: int, dead: int, turned_to: PageState) -> bool:
     return ordinary > dead and ordinary >= (1 if turned_to in MISSING else ENOUGH_ORDINARY)
 
 
-def after_block_seen(block: Block | None, turned_to: PageState, reason: str, day: float, now: float) -> Block:
+def after_block_seen(
+    block: SuspectedBlock | None, turned_to: PageState, reason: str, day: float, now: float
+) -> SuspectedBlock:
     """Look again after as long as the block has lasted, from an hour to half a day."""
     since = block.since if block and not block.confirmed else now
     if now - since >= CONFIRMED_AFTER_DAYS * day:
-        return Block(since, now, reason, confirmed=True)
+        return SuspectedBlock(since, now, reason, confirmed=True)
     until = now + min(max(now - since, day / 24), day / 2)
-    return Block(since, until, reason, pauses=turned_to not in _NEED_NO_PAUSE)
+    return SuspectedBlock(since, until, reason, pauses=turned_to not in _NEED_NO_PAUSE)
 
 
-def after_resume(block: Block | None, accept: bool, at: float) -> Block | None:
+def after_resume(block: SuspectedBlock | None, accept: bool, at: float) -> SuspectedBlock | None:
     """What `googlebotlike resume` leaves of a block. A confirmed one lets events pass for a day."""
     if block is None or block.since > at:
         return block
-    return Block(block.since, at, block.reason, confirmed=True) if accept or block.confirmed else None
+    return (
+        SuspectedBlock(block.since, at, block.reason, confirmed=True) if accept or block.confirmed else None
+    )
 
 
 def _words(text: str) -> set[str]:

@@ -19,7 +19,7 @@ MAX_READERS = 64  # of one copy
 
 
 @dataclass(slots=True)
-class Ask:
+class CacheRequest:
     """A plain GET. Requests with one key differ at most in User-Agent, Referer and validators."""
 
     key: str
@@ -39,7 +39,7 @@ class Ask:
 
 
 @dataclass(slots=True)
-class Answer:
+class CachedAnswer:
     at: float
     status: int
     fields: Fields
@@ -83,7 +83,7 @@ class Choice(NamedTuple):
 NO_COPY = Choice(Use.FETCH, "no copy")
 
 
-def choose(copies: Sequence[Copy], ask: Ask, now: float) -> Choice:
+def choose(copies: Sequence[Copy], ask: CacheRequest, now: float) -> Choice:
     copy = next((copy for copy in copies if _suits(copy, ask)), None)
     if copy is None:
         return Choice(Use.FETCH, "no copy for this request") if copies else NO_COPY
@@ -113,12 +113,12 @@ def validators(copy: Copy) -> tuple[str, str]:
     return value_of(copy.fields, "etag"), believable(value_of(copy.fields, "last-modified"), copy.checked_at)
 
 
-def _is_named(copy: Copy, ask: Ask) -> bool:
+def _is_named(copy: Copy, ask: CacheRequest) -> bool:
     etag, modified = validators(copy)
     return copy.status == 200 and (etag == ask.etag if ask.etag else "" != modified == ask.modified)
 
 
-def _suits(copy: Copy, ask: Ask) -> bool:
+def _suits(copy: Copy, ask: CacheRequest) -> bool:
     # A crawler that has not asked to share takes nothing that was made for another's User-Agent.
     any_agent = ask.ttl > 0 and not copy.varies_by_agent
     return (
@@ -131,11 +131,11 @@ def _suits(copy: Copy, ask: Ask) -> bool:
     )
 
 
-def after_hit(copies: Sequence[Copy], ask: Ask, served: Copy) -> list[Copy]:
+def after_hit(copies: Sequence[Copy], ask: CacheRequest, served: Copy) -> list[Copy]:
     return [_read_by(ask, copy, served.checked_at) if copy.body == served.body else copy for copy in copies]
 
 
-def after_answer(copies: Sequence[Copy], ask: Ask, answer: Answer) -> list[Copy]:
+def after_answer(copies: Sequence[Copy], ask: CacheRequest, answer: CachedAnswer) -> list[Copy]:
     """The page's copies, newest first, once its server has answered."""
     copies = [_undated(copy) if copy.checked_at > answer.at + MAX_DELAY else copy for copy in copies]
     not_modified = 0
@@ -144,7 +144,9 @@ def after_answer(copies: Sequence[Copy], ask: Ask, answer: Answer) -> list[Copy]
         if same is None:
             return list(copies)
         fields = after_not_modified(same.fields, answer.fields)
-        answer = Answer(answer.at, same.status, fields, same.body, same.size, same.public and answer.public)
+        answer = CachedAnswer(
+            answer.at, same.status, fields, same.body, same.size, same.public and answer.public
+        )
         verified, not_modified = same.verified and ask.verifies, same.not_modified + 1
     elif result_of(answer.status) is not Result.GOOD:
         return list(copies)  # trouble at the server says nothing about the page
@@ -179,7 +181,7 @@ def _undated(copy: Copy) -> Copy:
     return structs.replace(copy, checked_at=0.0, readers={})
 
 
-def _add(copies: Sequence[Copy], new: Copy, ask: Ask) -> list[Copy]:
+def _add(copies: Sequence[Copy], new: Copy, ask: CacheRequest) -> list[Copy]:
     for copy in copies:
         if copy.body == new.body:
             new.readers |= {name: at for name, at in copy.readers.items() if at > new.readers.get(name, 0)}
@@ -189,6 +191,6 @@ def _add(copies: Sequence[Copy], new: Copy, ask: Ask) -> list[Copy]:
     return list(latest.values())[:MAX_COPIES]
 
 
-def _read_by(ask: Ask, copy: Copy, checked_at: float) -> Copy:
+def _read_by(ask: CacheRequest, copy: Copy, checked_at: float) -> Copy:
     others = [reader for reader in copy.readers.items() if reader[0] != ask.crawler]
     return structs.replace(copy, readers=dict([*others[1 - MAX_READERS :], (ask.crawler, checked_at)]))

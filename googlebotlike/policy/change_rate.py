@@ -25,7 +25,7 @@ LEAST_CREDIT = 0.05  # a guess that has been useless can still come back
 MAX_DIRECTORIES = 300
 
 
-class Tally(Struct, array_like=True):
+class ChangeCount(Struct, array_like=True):
     """Changes seen, and the time watched for them. Both fade."""
 
     changes: float = 0.0
@@ -41,7 +41,7 @@ class Tally(Struct, array_like=True):
         return (strength + self.changes) / (strength / prior + self.watched)
 
 
-class Pool(Tally, array_like=True):
+class SharedCount(ChangeCount, array_like=True):
     """A tally that many pages add to."""
 
     updated: float = 0.0
@@ -55,9 +55,9 @@ class Pool(Tally, array_like=True):
 
 
 class PageEvidence(Struct, array_like=True):
-    lasting: Tally = field(default_factory=Tally)
-    recent: Tally = field(default_factory=Tally)
-    latest: Tally = field(default_factory=Tally)
+    lasting: ChangeCount = field(default_factory=ChangeCount)
+    recent: ChangeCount = field(default_factory=ChangeCount)
+    latest: ChangeCount = field(default_factory=ChangeCount)
     # The directory's rate over the host's when the next visit was planned. A later figure would take credit
     # for bulk edits that it had already seen on other pages, which is no help in planning.
     directory_ratio: float = 1.0
@@ -77,8 +77,8 @@ class PageEvidence(Struct, array_like=True):
 
 
 class HostEvidence(Struct):
-    whole: Pool = field(default_factory=Pool)
-    directories: dict[int, Pool] = {}
+    whole: SharedCount = field(default_factory=SharedCount)
+    directories: dict[int, SharedCount] = {}
     # For each guess, the changes credited to it and the changes it expected. Their ratio is its weight.
     credited: list[float] = field(default_factory=lambda: list(FIRST_CREDITS))
     expected: list[float] = field(default_factory=lambda: [sum(FIRST_CREDITS)] * len(FIRST_CREDITS))
@@ -121,12 +121,12 @@ class HostEvidence(Struct):
         ]
         self.expected = [old * CREDIT_KEPT for old in self.expected]
 
-    def _pool(self, directory: str, now: float) -> Pool:
+    def _pool(self, directory: str, now: float) -> SharedCount:
         key = _key(directory)
         if key not in self.directories:
             if len(self.directories) >= MAX_DIRECTORIES:
                 self._forget_small_directories(now)
-            self.directories[key] = Pool()
+            self.directories[key] = SharedCount()
         return self.directories[key]
 
     def _forget_small_directories(self, now: float) -> None:

@@ -35,7 +35,7 @@ class Rule(Struct, array_like=True):
     dropped: bool = False  # some URL was not fetched because of this rule
 
 
-class Sighting(Struct, array_like=True):
+class ParameterSample(Struct, array_like=True):
     digest: int
     value: int
 
@@ -43,7 +43,7 @@ class Sighting(Struct, array_like=True):
 class Parameters(Struct):
     rules: dict[str, Rule] = {}  # by path pattern and name
     pages: dict[int, int] = {}  # the digests of URLs fetched lately
-    variants: dict[int, dict[str, Sighting]] = {}  # by URL less one parameter, then by that one's name
+    variants: dict[int, dict[str, ParameterSample]] = {}  # by URL less one parameter, then by that one's name
     unlearned: bool = False
 
 
@@ -72,7 +72,7 @@ def learn(parameters: Parameters, url: str, digest: int) -> None:
             continue
         if name in siblings and siblings[name].value != value:
             _weigh(parameters, path, name, value, same=siblings[name].digest == digest)
-        _remember(siblings, name, Sighting(digest, value), 3)
+        _remember(siblings, name, ParameterSample(digest, value), 3)
         _remember(parameters.variants, rest, siblings, _MAX_VARIED)
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from googlebotlike.page.model import Analysis
 
 TRIALS = 3  # fruitless renderings before a template is let off
-SETTLED_HOST = 10  # with this many templates let off and none that gained, one trial will do
+ENOUGH_TEMPLATES = 10  # with this many templates let off and none that gained, one trial will do
 TRIALS_AFTER_GAIN = 30
 SAMPLE_STEP, RAREST_SAMPLE = 10, 200
 MAX_TEMPLATES = 200
@@ -15,7 +15,7 @@ MAX_GAPS = 20
 SUBSTANTIAL = 200  # characters; an app's "something went wrong" is shorter
 
 
-class Template(Struct, array_like=True):
+class ScriptTemplate(Struct, array_like=True):
     """What rendering did for pages that have the same scripts and the same empty places."""
 
     gained: bool = False
@@ -43,7 +43,7 @@ class Gap(Struct, frozen=True):
     outage: bool  # the page's own site failed to give it, which may pass
 
 
-Templates = dict[int, Template]
+Templates = dict[int, ScriptTemplate]
 
 
 def page_reason(page: Scripted, shell: bool) -> str | None:
@@ -56,10 +56,14 @@ def page_reason(page: Scripted, shell: bool) -> str | None:
 
 
 def template_reason(known: Templates, key: int) -> str | None:
-    template = known.get(key, Template())
+    template = known.get(key, ScriptTemplate())
     if template.gained:
         return "scripts add to pages like it" if template.fruitless < TRIALS_AFTER_GAIN else None
-    if template.fruitless == 1 and len(known) > SETTLED_HOST and not any(t.gained for t in known.values()):
+    if (
+        template.fruitless == 1
+        and len(known) > ENOUGH_TEMPLATES
+        and not any(t.gained for t in known.values())
+    ):
         return None
     return "it was not yet known what scripts add to pages like it" if template.fruitless < TRIALS else None
 
@@ -79,7 +83,7 @@ def take_sample(known: Templates, key: int) -> bool:
 
 
 def learn(known: Templates, key: int, gained: bool) -> None:
-    template = known.pop(key, Template())
+    template = known.pop(key, ScriptTemplate())
     template.gained |= gained
     template.fruitless = 0 if gained else template.fruitless + 1
     if len(known) >= MAX_TEMPLATES:

@@ -11,7 +11,7 @@ from googlebotlike.page.model import Analysis
 from googlebotlike.policy import soft404_urls as urls
 from googlebotlike.policy import soft404_wording as wording
 from googlebotlike.policy.pace import is_passing_fault
-from googlebotlike.policy.soft404_template import Likeness, Template, likeness, refined, template_of
+from googlebotlike.policy.soft404_template import ErrorTemplate, Match, match_of, refined, template_of
 from googlebotlike.urls import origin_of
 
 LIFETIME = 7 * 86400.0
@@ -23,7 +23,7 @@ MAX_SAMPLES = 4  # for one section
 _MAX_REMEMBERED_URL = 200
 
 
-class Answer(Struct):
+class ProbeAnswer(Struct):
     status: int
     page: Analysis | None = None  # of a 2xx answer in HTML or plain text
     location: str | None = None  # the absolute URL of a redirect's first hop
@@ -37,7 +37,7 @@ class Probe(Struct, omit_defaults=True):
     expires: float = 0.0
     samples: int = 0
     failures: int = 0
-    template: Template | None = None
+    template: ErrorTemplate | None = None
     canonical: str | None = None  # the real page, if any, that the answer is a copy of
     dead_ends: list[str] = []  # the home or error page that the answer redirects to
 
@@ -50,7 +50,7 @@ class Probes(Struct, omit_defaults=True):
     times: list[float] = []  # of the latest probes, failed ones included
 
 
-def wanted(known: Probes, url: str, answer: Answer, now: float, rng: random.Random) -> list[str]:
+def wanted(known: Probes, url: str, answer: ProbeAnswer, now: float, rng: random.Random) -> list[str]:
     """Made-up URLs, best first, of which one should be fetched before this answer is judged."""
     if not _can_be_missing(url, answer):
         return []
@@ -72,7 +72,7 @@ def wanted(known: Probes, url: str, answer: Answer, now: float, rng: random.Rand
     return _short([made_up])
 
 
-def learn(known: Probes, probe_url: str, answer: Answer | None, now: float) -> Probes:
+def learn(known: Probes, probe_url: str, answer: ProbeAnswer | None, now: float) -> Probes:
     """Remember the answer to a made-up URL; None if it was forbidden or could not be fetched."""
     section = urls.section_of(probe_url)
     general = known.general if _is_fresh(known, known.general, now) else section
@@ -91,7 +91,7 @@ def learn(known: Probes, probe_url: str, answer: Answer | None, now: float) -> P
     return Probes(dict(kept) | {section: new}, general, [*known.times, now][-MAX_PROBES:])
 
 
-def judge(known: Probes, url: str, answer: Answer) -> str | None:
+def judge(known: Probes, url: str, answer: ProbeAnswer) -> str | None:
     """The evidence, if this answer is a soft 404."""
     if not _can_be_missing(url, answer):
         return None
@@ -101,7 +101,7 @@ def judge(known: Probes, url: str, answer: Answer) -> str | None:
     return _own_evidence(url, answer.page)
 
 
-def _can_be_missing(url: str, answer: Answer) -> bool:
+def _can_be_missing(url: str, answer: ProbeAnswer) -> bool:
     if urls.is_home(url):
         return False
     if location := answer.location:
@@ -118,17 +118,17 @@ def _short(made_up: list[str]) -> list[str]:
     return [url for url in made_up if len(url) - len(origin_of(url)) <= _MAX_REMEMBERED_URL]
 
 
-def _close_probe(known: Probes, url: str, answer: Answer, now: float) -> Probe | None:
+def _close_probe(known: Probes, url: str, answer: ProbeAnswer, now: float) -> Probe | None:
     """A probe whose answer this page nearly is, and which may be repeated."""
     for probe in known.sections.values():
         if answer.page and probe.template and now < probe.expires and not probe.failures:
             may_repeat = probe.samples < MAX_SAMPLES and urls.MADE_UP.search(probe.path)
-            if may_repeat and likeness(probe.template, url, answer.page) is Likeness.CLOSE:
+            if may_repeat and match_of(probe.template, url, answer.page) is Match.CLOSE:
                 return probe
     return None
 
 
-def _sections_worth(url: str, answer: Answer) -> int:
+def _sections_worth(url: str, answer: ProbeAnswer) -> int:
     """How many sections may have been probed for this answer still to be worth probing its own."""
     if answer.location:
         return MAX_SECTIONS if _is_dead_end(answer.location, urls.split(url)[0]) else 0
@@ -153,7 +153,7 @@ def _after_failure(old: Probe, now: float) -> Probe:
     return structs.replace(old, expires=now + wait, samples=0, failures=old.failures + 1)
 
 
-def _first_sample(probe_url: str, answer: Answer, now: float, is_general: bool) -> Probe:
+def _first_sample(probe_url: str, answer: ProbeAnswer, now: float, is_general: bool) -> Probe:
     path = probe_url[len(origin_of(probe_url)) :]
     page = answer.page
     probe = Probe(path, now + LIFETIME, samples=1)
@@ -183,13 +183,13 @@ def _is_error_page(probe_url: str, page: Analysis, admits: bool, is_catch_all: b
     return wording.apologises(page) or wording.statement(page) is not None
 
 
-def _probed_evidence(known: Probes, url: str, answer: Answer) -> str | None:
+def _probed_evidence(known: Probes, url: str, answer: ProbeAnswer) -> str | None:
     page = answer.page
     for probe in known.sections.values():
         if answer.location:
             if urls.place(answer.location) in probe.dead_ends and not urls.is_front(url, probe.path):
                 return f"redirects to {answer.location[:200]}, as the made-up URL {probe.path} does"
-        elif page and probe.template and likeness(probe.template, url, page) is Likeness.SAME:
+        elif page and probe.template and match_of(probe.template, url, page) is Match.SAME:
             # Sites answer made-up URLs with a copy of a front page, and the original must stay.
             is_original = url == probe.canonical or urls.is_front(url, probe.path)
             if not is_original or wording.statement(page):

@@ -33,13 +33,13 @@ _CHANGING = re.compile(
 Line = int | tuple[str, str]
 
 
-class Likeness(Enum):
+class Match(Enum):
     DIFFERENT = auto()
     CLOSE = auto()  # another probe would show which lines change from one answer to the next
     SAME = auto()
 
 
-class Template(Struct, array_like=True):
+class ErrorTemplate(Struct, array_like=True):
     title: Line = 0
     heading: Line = 0
     size: int = 0  # of the text
@@ -50,10 +50,10 @@ class Template(Struct, array_like=True):
     but_for_path: int | None = None  # a hash of all else, if it is a brief text that quotes its own path
 
 
-def template_of(url: str, page: Analysis) -> Template | None:
+def template_of(url: str, page: Analysis) -> ErrorTemplate | None:
     """What to know a probe's answer by; None if real pages could look like it too."""
     title, heading = _remember(_headline(page.title)), _remember(_headline(page.heading))
-    bare = Template(title, heading, len(page.text), _whole(page))
+    bare = ErrorTemplate(title, heading, len(page.text), _whole(page))
     is_generated = isinstance(title, tuple) or isinstance(heading, tuple)
     is_placeholder = not page.text or page.refresh is not None or wording.awaits_scripts(page)
     admission = wording.admission(page, must_be_plain=is_generated or is_placeholder)
@@ -73,7 +73,7 @@ def template_of(url: str, page: Analysis) -> Template | None:
     return structs.replace(bare, lines=kept, spare=spare, admission=admitted, but_for_path=but_for_path)
 
 
-def refined(template: Template, url: str, page: Analysis) -> Template | None:
+def refined(template: ErrorTemplate, url: str, page: Analysis) -> ErrorTemplate | None:
     """Keep what a further answer to a made-up URL has in common with the earlier ones."""
     if not _has_headlines(template, url, page):
         return template if template.admission is not None else None
@@ -85,23 +85,23 @@ def refined(template: Template, url: str, page: Analysis) -> Template | None:
     return structs.replace(template, lines=kept, spare=max(template.spare, _spare(kept, url, page)))
 
 
-def likeness(template: Template, url: str, page: Analysis) -> Likeness:
+def match_of(template: ErrorTemplate, url: str, page: Analysis) -> Match:
     if len(page.text) > 3 * template.size + 1000 or not _has_headlines(template, url, page):
-        return Likeness.DIFFERENT
+        return Match.DIFFERENT
     if not template.size and template.admission is None and not _is_blank(page):
-        return Likeness.DIFFERENT
+        return Match.DIFFERENT
     if abs(len(page.text) - template.size) <= 40 and _whole(page) == template.whole:
-        return Likeness.SAME
+        return Match.SAME
     if template.but_for_path is not None and _but_for_path(url, page) == template.but_for_path:
-        return Likeness.SAME
+        return Match.SAME
     if not template.lines and template.admission is None:
-        return Likeness.DIFFERENT
+        return Match.DIFFERENT
     matched = _matched(template.lines, url, page)
     own = sum(len(text) for text, known in matched if known is None)
     is_complete = {known for _, known in matched}.issuperset(template.lines)
     if template.admission is None:
         if not _has_message(matched, page):
-            return Likeness.DIFFERENT
+            return Match.DIFFERENT
         fits = is_complete and own <= 2 * template.spare
     elif template.admission in (template.title, template.heading):
         # The headline has settled it, unless this is an article under the same headline.
@@ -110,8 +110,8 @@ def likeness(template: Template, url: str, page: Analysis) -> Likeness:
     elif any(_fits(template.admission, text, url) for text, _ in matched):
         fits = (is_complete or template.spare > 0) and own <= 2 * template.spare + 20
     else:
-        return Likeness.DIFFERENT
-    return Likeness.SAME if fits else Likeness.CLOSE
+        return Match.DIFFERENT
+    return Match.SAME if fits else Match.CLOSE
 
 
 def _is_blank(page: Analysis) -> bool:
@@ -159,7 +159,7 @@ def _without_path_and_clock(url: str, page: Analysis) -> str | None:
     return "\n".join(_steady(MOMENT.sub("", line).lower()) if _CLOCK.search(line) else line for line in lines)
 
 
-def _has_headlines(template: Template, url: str, page: Analysis) -> bool:
+def _has_headlines(template: ErrorTemplate, url: str, page: Analysis) -> bool:
     title, heading = _headline(page.title), _headline(page.heading)
     return _fits(template.title, title, url) and _fits(template.heading, heading, url)
 

@@ -8,10 +8,11 @@ import re
 from collections import Counter
 
 from googlebotlike.policy.novelty import count_new
-from googlebotlike.policy.trap_ledger import (
+from googlebotlike.policy.trap_listings import judge_chain
+from googlebotlike.policy.trap_records import (
+    FirstFetch,
     Record,
     Traps,
-    Visit,
     charge,
     forget_oldest,
     mark,
@@ -19,7 +20,6 @@ from googlebotlike.policy.trap_ledger import (
     set_debt,
     spread,
 )
-from googlebotlike.policy.trap_listings import judge_chain
 from googlebotlike.policy.urlshapes import Shape, serial_of
 
 _SCOUTS, _SCOUT_STEPS = 2, 24
@@ -30,7 +30,7 @@ _MAX_MARKS, _MAX_SCOUTS = 600, 32
 _TOKEN = re.compile(r"[^\W_]+")
 
 
-def judge_growth(traps: Traps, visit: Visit, sender: str | None) -> None:
+def judge_growth(traps: Traps, visit: FirstFetch, sender: str | None) -> None:
     record = visit.record
     scouted = traps.patterns.get(sender or "", record)
     loops = any(o.kind == "repeats" and o.repeats > visit.shape.repeats for o in visit.found.values())
@@ -52,7 +52,7 @@ def judge_growth(traps: Traps, visit: Visit, sender: str | None) -> None:
         _send_scouts(traps, sender or visit.shape.pattern, kin)
 
 
-def _kin(traps: Traps, visit: Visit) -> list[str]:
+def _kin(traps: Traps, visit: FirstFetch) -> list[str]:
     """The new links by which a pattern could breed. A real page's link into a trap is not one."""
     record, pattern = visit.record, visit.shape.pattern
     kin, nested = [], []
@@ -73,7 +73,7 @@ def _kin(traps: Traps, visit: Visit) -> list[str]:
     return kin
 
 
-def _credit_listed(traps: Traps, visit: Visit, kin: list[str]) -> bool:
+def _credit_listed(traps: Traps, visit: FirstFetch, kin: list[str]) -> bool:
     """If the page lists items of another pattern, let that pattern fetch as many more."""
     if visit.found_count < _LIST_LENGTH or (len(kin) > 1 and visit.record.fetched > 3):
         return False
@@ -88,7 +88,7 @@ def _credit_listed(traps: Traps, visit: Visit, kin: list[str]) -> bool:
     return True
 
 
-def _links_meet(traps: Traps, visit: Visit, kin: list[str]) -> bool:
+def _links_meet(traps: Traps, visit: FirstFetch, kin: list[str]) -> bool:
     """Whether the page shows that its links are drawn from a limited stock."""
     serials = [serial_of(link) or _SMALL_SERIAL for link in (visit.url, *kin)]
     if max(serials) < _SMALL_SERIAL and min(serials) < serials[0]:

@@ -4,7 +4,7 @@ import re
 
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy.novelty import count_new, has_new_phrases, has_new_words
-from googlebotlike.policy.trap_ledger import Record, Traps, Visit, charge, record_for, spread, vouch
+from googlebotlike.policy.trap_records import FirstFetch, Record, Traps, charge, record_for, spread, vouch
 from googlebotlike.policy.urlshapes import DATES, FACET_NAME, MONTH_NAME, Shape, segments_of, shape_of
 
 # Text can be made up, so it excuses only so many pages, and few where the URL owns up to its kind.
@@ -24,7 +24,7 @@ _BRIEF = 400  # characters
 _MAX_CHOICES = 256
 
 
-def judge_calendar(traps: Traps, visit: Visit) -> None:
+def judge_calendar(traps: Traps, visit: FirstFetch) -> None:
     if not _gives_more(traps, visit):
         charge(traps, visit.record, 1)
         return
@@ -35,7 +35,7 @@ def judge_calendar(traps: Traps, visit: Visit) -> None:
             charge(traps, record, -record.patience)
 
 
-def combines(traps: Traps, visit: Visit) -> bool:
+def combines(traps: Traps, visit: FirstFetch) -> bool:
     """Whether choices multiply here. Two that vary make only a grid, such as book and chapter."""
     own = set(visit.shape.facets)
     if len({facet.partition("=")[0] for facet in own}) < len(own):
@@ -47,7 +47,7 @@ def combines(traps: Traps, visit: Visit) -> bool:
     return len({facet.partition("=")[0] for change in changes for facet in change}) > 2
 
 
-def judge_facets(traps: Traps, visit: Visit) -> None:
+def judge_facets(traps: Traps, visit: FirstFetch) -> None:
     family = record_for(traps, visit.shape.family, "facets")
     # A value never met before may be an item's id, so only new combinations of old values are charged.
     has_new_value = count_new(traps.memory, visit.shape.facets) > 0
@@ -63,7 +63,7 @@ def judge_facets(traps: Traps, visit: Visit) -> None:
     charge(traps, family, amount)
 
 
-def judge_chain(traps: Traps, visit: Visit, successor: str) -> None:
+def judge_chain(traps: Traps, visit: FirstFetch, successor: str) -> None:
     """A chain is followed however dull it is, unless it is a calendar or a list that has run dry."""
     record, page = visit.record, visit.page
     is_paged = _PAGED.search(visit.url) is not None
@@ -104,7 +104,7 @@ def learn_choices(traps: Traps, url: str, page: Analysis) -> None:
         traps.choices |= {f"{own[0]}/{choice}"[:64] for choice in inserted}
 
 
-def _gives_more(traps: Traps, visit: Visit) -> bool:
+def _gives_more(traps: Traps, visit: FirstFetch) -> bool:
     """Whether a listing has items or text of its own, even if other pages led to the items first."""
     if _leads_on(traps, visit):
         return True
@@ -118,15 +118,15 @@ def _gives_more(traps: Traps, visit: Visit) -> bool:
     )
 
 
-def _has_filters(visit: Visit) -> bool:
+def _has_filters(visit: FirstFetch) -> bool:
     return sum(other.kind == "facets" for other in visit.found.values()) > 2
 
 
-def _leads_on(traps: Traps, visit: Visit) -> bool:
+def _leads_on(traps: Traps, visit: FirstFetch) -> bool:
     return any(_is_item(traps, visit, other) for other in visit.found.values())
 
 
-def _is_item(traps: Traps, visit: Visit, link: Shape) -> bool:
+def _is_item(traps: Traps, visit: FirstFetch, link: Shape) -> bool:
     """Whether a link leaves the listing for a pattern that is above suspicion."""
     if link.kind != "plain" or link.pattern == visit.shape.pattern:
         return False

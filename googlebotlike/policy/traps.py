@@ -2,8 +2,16 @@
 
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy.trap_growth import judge_growth
-from googlebotlike.policy.trap_ledger import Record, Traps, Visit, count_folders, mark, record_for, spread
 from googlebotlike.policy.trap_listings import combines, judge_calendar, judge_facets, learn_choices
+from googlebotlike.policy.trap_records import (
+    FirstFetch,
+    Record,
+    Traps,
+    count_folders,
+    mark,
+    record_for,
+    spread,
+)
 from googlebotlike.policy.urlshapes import DATES, Kind, Shape, shape_of
 
 __all__ = ["Traps", "learn", "refusal", "reprieved", "share"]
@@ -30,7 +38,7 @@ def learn(traps: Traps, url: str, page: Analysis | None, *, wasted: bool, new_li
     record.fetched += 1
     sample = _sample(url, new_links, 8 if shape.kind in ("plain", "repeats") else 32)
     found = {link: shape_of(link, traps.sections, traps.choices) for link in sample}
-    visit = Visit(url, shape, record, page, wasted, found, len(new_links))
+    visit = FirstFetch(url, shape, record, page, wasted, found, len(new_links))
     if shape.kind == "calendar":
         judge_calendar(traps, visit)
     elif shape.kind == "facets" and (wasted or combines(traps, visit)):

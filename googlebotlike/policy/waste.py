@@ -12,7 +12,7 @@ from urllib.parse import unquote_plus
 
 from msgspec import Struct
 
-from googlebotlike.policy.trap_ledger import mark, spread
+from googlebotlike.policy.trap_records import mark, spread
 
 PATIENCE = 36  # points of waste at which a pattern closes
 LAST_SHARE = 0.01
@@ -37,7 +37,7 @@ class Outcome(Enum):
     DEAD_END = auto()  # the site itself says that neither the page nor its links are of use
 
 
-class Tally(Struct, array_like=True):
+class PatternCount(Struct, array_like=True):
     fetches: int = 0
     points: int = 0
     referrers: list[int] = []  # each counts once, so that one page of dead links closes nothing
@@ -58,7 +58,7 @@ class Tally(Struct, array_like=True):
 
 
 class Waste(Struct):
-    patterns: dict[str, Tally] = {}
+    patterns: dict[str, PatternCount] = {}
     reopened: bool = False
 
 
@@ -164,7 +164,7 @@ def _leads_on(waste: Waste, url: str, new_links: Sequence[str]) -> bool | None:
     """Whether any link may be worth a fetch. None while their own patterns are on trial."""
     leads: bool | None = False
     for link in spread([link for link in new_links if share(link) == 1], 32):
-        tallies = [waste.patterns.get(name, Tally()) for name in patterns_of(link, url)]
+        tallies = [waste.patterns.get(name, PatternCount()) for name in patterns_of(link, url)]
         if all(tally.is_kept for tally in tallies):
             return True
         if not any(tally.is_closed for tally in tallies):
@@ -172,15 +172,15 @@ def _leads_on(waste: Waste, url: str, new_links: Sequence[str]) -> bool | None:
     return leads
 
 
-def _reopen(waste: Waste, tally: Tally) -> None:
+def _reopen(waste: Waste, tally: PatternCount) -> None:
     waste.reopened |= tally.waiting
     tally.points, tally.referrers, tally.asked, tally.revisits, tally.waiting = 0, [], 0, 0, False
 
 
-def _tally_for(waste: Waste, pattern: str) -> Tally:
+def _tally_for(waste: Waste, pattern: str) -> PatternCount:
     patterns = waste.patterns
     if pattern not in patterns and len(patterns) >= _MAX_PATTERNS:
         by_worth = sorted(patterns, key=lambda name: (patterns[name].waiting, patterns[name].fetches))
         for name in by_worth[: _MAX_PATTERNS // 3]:
             _reopen(waste, patterns.pop(name))
-    return patterns.setdefault(pattern, Tally())
+    return patterns.setdefault(pattern, PatternCount())

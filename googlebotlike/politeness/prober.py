@@ -9,14 +9,14 @@ from scrapy import Request
 
 from googlebotlike.errors import UserError
 from googlebotlike.policy import soft404
-from googlebotlike.policy.soft404 import Answer, Probes
+from googlebotlike.policy.soft404 import ProbeAnswer, Probes
 from googlebotlike.politeness.robots_cache import RobotsCache
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.store.client import StoreClient
 from googlebotlike.store.records import PROBES
 
 # (a made-up URL, the request that it travels like) -> its answer, or None if that cannot be believed
-FetchProbe = Callable[[str, Request], Awaitable[Answer | None]]
+FetchProbe = Callable[[str, Request], Awaitable[ProbeAnswer | None]]
 
 
 class Unprobed(Exception):
@@ -39,7 +39,7 @@ class Prober:
         self._probing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.random = random.Random()
 
-    async def learn_enough(self, key: str, like: Request, url: str, answer: Answer) -> Probes:
+    async def learn_enough(self, key: str, like: Request, url: str, answer: ProbeAnswer) -> Probes:
         """The probes stored under `key`, after sending those that this answer calls for."""
         async with self._probing.setdefault(key, asyncio.Lock()):
             known = await self._store.load(PROBES, key, Probes) or Probes()

@@ -49,14 +49,14 @@ def sync_rates(
     addresses = {f"@{report.address}" for report in reports if report.address}
 
     def change(found: Mapping[str, bytes], now: float) -> dict[str, bytes]:
-        paces = {report.host: _PACE.decode(found.get(report.host, b"{}")) for report in reports}
+        rates = {report.host: _PACE.decode(found.get(report.host, b"{}")) for report in reports}
         servers = {name: _SERVER.decode(found.get(name, b"{}")) for name in addresses}
-        records: dict[str, Pace | Server] = {**paces, **servers}
+        records: dict[str, Pace | Server] = {**rates, **servers}
         for record in records.values():
             # A send in the future shows that the store's clock has been set back since.
             _shift(record, skew - (record.last_send - now if record.last_send > now + 2 else 0.0))
         receipts[:] = [
-            _apply(report, paces[report.host], servers.get(f"@{report.address}"), config, asker, now + skew)
+            _apply(report, rates[report.host], servers.get(f"@{report.address}"), config, asker, now + skew)
             for report in reports
         ]
         encoded = {}

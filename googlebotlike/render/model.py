@@ -9,7 +9,7 @@ from googlebotlike.page.model import Analysis
 from googlebotlike.policy.rendering import Gap
 
 
-class Ask(Struct, frozen=True):
+class ResourceRequest(Struct, frozen=True):
     """A request that a page makes."""
 
     url: str
@@ -19,17 +19,17 @@ class Ask(Struct, frozen=True):
     body: bytes
 
 
-class Reply(Struct, frozen=True):
+class ResourceResponse(Struct, frozen=True):
     status: int
     headers: dict[str, str]  # by lower-case name; several cookies are a line each
     body: bytes
 
 
-class Unavailable(Exception):
+class ResourceUnavailable(Exception):
     """A resource cannot be had. The message says why."""
 
 
-class Withheld(Unavailable):
+class Withheld(ResourceUnavailable):
     """By our own rules or limits, so that asking again would not help."""
 
 

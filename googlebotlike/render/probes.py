@@ -6,7 +6,7 @@ from googlebotlike.exceptions import GivenUp
 from googlebotlike.http.meta import FROM_PUBLIC
 from googlebotlike.http.responses import HTML_TYPES, media_type, redirect_target
 from googlebotlike.policy import soft404
-from googlebotlike.policy.soft404 import Answer
+from googlebotlike.policy.soft404 import ProbeAnswer
 from googlebotlike.politeness.fetcher import SideFetcher
 from googlebotlike.politeness.prober import Prober, Unprobed
 from googlebotlike.politeness.robots_cache import RobotsCache
@@ -45,15 +45,19 @@ class RenderedProbes:
             raise TryLater from None
         return soft404.judge(known, url, answer)
 
-    async def _fetch(self, url: str, like: Request) -> Answer | None:
+    async def _fetch(self, url: str, like: Request) -> ProbeAnswer | None:
         self._count("soft_404/probes")
         response = await self._fetcher.fetch(self._resources.own_request(url, like.meta[FROM_PUBLIC]))
         if response.status != 200 or media_type(response.headers) not in HTML_TYPES:
             target = redirect_target(response)
-            return Answer(response.status, None, target.url if target else None)
+            return ProbeAnswer(response.status, None, target.url if target else None)
         rendering = await self._renderer.render(response)
         return None if any(gap.outage for gap in rendering.gaps) else _answer_of(rendering)
 
 
-def _answer_of(rendering: Rendering) -> Answer:
-    return Answer(302, None, rendering.moved_to) if rendering.moved_to else Answer(200, rendering.analysis)
+def _answer_of(rendering: Rendering) -> ProbeAnswer:
+    return (
+        ProbeAnswer(302, None, rendering.moved_to)
+        if rendering.moved_to
+        else ProbeAnswer(200, rendering.analysis)
+    )

@@ -11,7 +11,14 @@ from googlebotlike.errors import UserError
 from googlebotlike.http.dns import Resolver
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.render.browser import Chromium
-from googlebotlike.render.model import NotRendered, Rendering, Reply, Snapshot, TryLater, headers_of
+from googlebotlike.render.model import (
+    NotRendered,
+    Rendering,
+    ResourceResponse,
+    Snapshot,
+    TryLater,
+    headers_of,
+)
 from googlebotlike.render.resources import PageSupplier, Resources
 from googlebotlike.render.tab import Tab
 from googlebotlike.runtime.analyser import Analyser
@@ -68,7 +75,7 @@ class Renderer:
         headers.setdefault("content-type", "text/html")
         headers.pop("content-disposition", None)
         supplier = PageSupplier(self._resources, host, await self._resolver.is_public(host))
-        tab = Tab(served.url, Reply(200, headers, served.body), supplier, self._max_bytes)
+        tab = Tab(served.url, ResourceResponse(200, headers, served.body), supplier, self._max_bytes)
         browser, context = await self.chromium.running(), None
         try:
             context = await asyncio.wait_for(browser.new_context(**self._options), BROWSER_PATIENCE)

@@ -22,7 +22,14 @@ from googlebotlike.http.responses import describe, redirect_target
 from googlebotlike.indexing.redirects import MAX_HOPS
 from googlebotlike.politeness.host_rates import HostRates
 from googlebotlike.politeness.robots_cache import RobotsCache
-from googlebotlike.render.model import Ask, Reply, TryLater, Unavailable, Withheld, headers_of
+from googlebotlike.render.model import (
+    ResourceRequest,
+    ResourceResponse,
+    ResourceUnavailable,
+    TryLater,
+    Withheld,
+    headers_of,
+)
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.urls import BadUrl, Target, locate, origin_of
 
@@ -54,14 +61,14 @@ class Resources:
         self._now = now
         # Shorter than any wait for a revisit, which must see what has changed.
         self._lifetime = self._config.tiers[0] / 2
-        self._kept: dict[str, tuple[float, Reply]] = {}
+        self._kept: dict[str, tuple[float, ResourceResponse]] = {}
         self._size = 0
         self._fetching: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._on_sent: dict[Request, Callable[[], None]] = {}
         self._crawler.signals.connect(self._sent, signals.request_reached_downloader)
 
-    async def get(self, ask: Ask, page: "PageSupplier") -> Reply:
+    async def get(self, ask: ResourceRequest, page: "PageSupplier") -> ResourceResponse:
         is_code = ask.kind in _CODE
         if ask.method != "GET" or not (is_code or ask.headers.keys().isdisjoint(_CREDENTIALS)):
             return await self._follow(ask, page)
@@ -79,7 +86,7 @@ class Resources:
                 self._keep(key, reply)
             return reply
 
-    def _keep(self, key: str, reply: Reply) -> None:
+    def _keep(self, key: str, reply: ResourceResponse) -> None:
         self._forget(key)
         headers = {name: value for name, value in reply.headers.items() if name != "set-cookie"}
         self._kept[key] = (self._now() + self._lifetime, structs.replace(reply, headers=headers))
@@ -91,7 +98,7 @@ class Resources:
         if kept := self._kept.pop(key, None):
             self._size -= _weight(key, kept[1])
 
-    async def _follow(self, ask: Ask, page: "PageSupplier") -> Reply:
+    async def _follow(self, ask: ResourceRequest, page: "PageSupplier") -> ResourceResponse:
         """The browser would follow a redirect unseen, so it gets only the end of the chain."""
         try:
             target, from_public = locate(ask.url), page.from_public
@@ -105,7 +112,7 @@ class Resources:
             if (hop := redirect_target(response)) is None:
                 if TRUNCATED in response.flags:
                     raise Withheld("it is over the size limit")
-                return Reply(response.status, headers_of(response), response.body)
+                return ResourceResponse(response.status, headers_of(response), response.body)
             if response.status not in (307, 308):
                 ask = structs.replace(ask, method="GET", body=b"")
             if origin_of(hop.url) != origin_of(target.url):
@@ -116,7 +123,7 @@ class Resources:
             target, from_public = hop, from_public or await self._resolver.is_public(target.host)
         raise Withheld("too many redirects")
 
-    def _request(self, target: Target, ask: Ask, from_public: bool) -> Request:
+    def _request(self, target: Target, ask: ResourceRequest, from_public: bool) -> Request:
         headers = {name: value for name, value in ask.headers.items() if not _NOT_PASSED_ON.match(name)}
         request = self.own_request(target.url, from_public).replace(method=ask.method, body=ask.body)
         request.headers.update(headers)
@@ -135,21 +142,21 @@ class Resources:
             if self._robots.is_obeyed:
                 permission = await self._robots.permission(request, patient=True)
                 if not permission.rules:
-                    raise Unavailable(permission.reason)
+                    raise ResourceUnavailable(permission.reason)
                 if not permission.rules.allows(request.url):
                     self._lifecycle.count("render/resources/forbidden")
                     raise Withheld("robots.txt forbids it")
             if host != page.host and self._rates[host].gap > LONGEST_GAP:
                 raise Withheld("its host is crawled too slowly to wait for")
             return await self._download(request, host, page)
-        except (Unavailable, StoreError):
+        except (ResourceUnavailable, StoreError):
             raise
         except PrivateAddress as error:
             raise Withheld(error) from None
         except Exception as error:
             if isinstance(error, GivenUp) and host == page.host:
                 raise TryLater from None
-            raise Unavailable(describe(error)) from None
+            raise ResourceUnavailable(describe(error)) from None
 
     def _check_pause(self, host: str) -> None:
         if self._rates[host].pause[0] > self._now() + SHORT_PAUSE or self._lifecycle.stopping:
@@ -191,9 +198,9 @@ class PageSupplier:
     def __init__(self, resources: Resources, host: str, from_public: bool) -> None:
         self._resources, self.host, self.from_public = resources, host, from_public
         self.waiting = 0
-        self._tasks: set[asyncio.Task[Reply]] = set()
+        self._tasks: set[asyncio.Task[ResourceResponse]] = set()
 
-    async def get(self, ask: Ask) -> Reply:
+    async def get(self, ask: ResourceRequest) -> ResourceResponse:
         task = asyncio.create_task(self._resources.get(ask, self))
         self._tasks.add(task)
         self.waiting += 1
@@ -212,11 +219,11 @@ class PageSupplier:
             task.cancel()
 
 
-def _is_for_all(reply: Reply) -> bool:
+def _is_for_all(reply: ResourceResponse) -> bool:
     headers = reply.headers
     personal = "set-cookie" in headers or re.search(r"referer|\*", headers.get("vary", ""), re.IGNORECASE)
     return not (personal or _NOT_FOR_OTHERS.search(headers.get("cache-control", "")))
 
 
-def _weight(key: str, reply: Reply) -> int:
+def _weight(key: str, reply: ResourceResponse) -> int:
     return len(key) + len(reply.body) + 2000

@@ -8,13 +8,13 @@ PREPARE = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnectio
 SNAPSHOT = """(limit) => {
     const inert = document.implementation.createHTMLDocument();
     const copy = (node) => {
-        const twin = inert.importNode(node, false);
+        const clone = inert.importNode(node, false);
         const slotted = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
         for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) {
             const isCode = child.localName === "script" && !/json/i.test(child.type);
-            if (!isCode && child.localName !== "noscript") twin.appendChild(copy(child));
+            if (!isCode && child.localName !== "noscript") clone.appendChild(copy(child));
         }
-        return twin;
+        return clone;
     };
     const html = document.documentElement ? copy(document.documentElement).outerHTML : "";
     return [location.href, ("<!doctype html>" + html).slice(0, limit).toWellFormed()];

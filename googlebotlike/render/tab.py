@@ -10,7 +10,14 @@ from playwright.async_api import BrowserContext, CDPSession, Error, Request, Rou
 
 from googlebotlike.policy.rendering import Gap
 from googlebotlike.render import scripts
-from googlebotlike.render.model import Ask, NotRendered, Reply, Snapshot, Unavailable, Withheld
+from googlebotlike.render.model import (
+    NotRendered,
+    ResourceRequest,
+    ResourceResponse,
+    ResourceUnavailable,
+    Snapshot,
+    Withheld,
+)
 from googlebotlike.urls import BadUrl, digest, locate, redact
 
 TIME_LIMIT = 30.0  # not counting waits for our own pacing
@@ -30,18 +37,18 @@ _METHODS = ("GET", "HEAD", "POST")
 class Supplier(Protocol):
     waiting: int  # requests that our pacing holds back
 
-    async def get(self, ask: Ask) -> Reply: ...
+    async def get(self, ask: ResourceRequest) -> ResourceResponse: ...
 
 
 class Tab:
     _devtools: CDPSession
 
-    def __init__(self, url: str, document: Reply, supplier: Supplier, max_length: int) -> None:
+    def __init__(self, url: str, document: ResourceResponse, supplier: Supplier, max_length: int) -> None:
         self._url, self._document, self._supplier, self._max_length = url, document, supplier, max_length
         self._snapshot = Snapshot()
         self._served = False
         self._requests = self._bytes = 0
-        self._unanswered: list[Ask] = []
+        self._unanswered: list[ResourceRequest] = []
         self._connections = asyncio.Semaphore(REQUESTS_AT_ONCE)
         self._round_over = asyncio.Event()
         self._cut_short: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
@@ -137,12 +144,12 @@ class Tab:
             else:
                 await route.abort("aborted")
 
-    async def _answer(self, request: Request) -> Reply | None:
+    async def _answer(self, request: Request) -> ResourceResponse | None:
         if request.is_navigation_request():
             return self._navigate(request)
         if request.resource_type not in _LOADED or request.method not in _METHODS:
             return None
-        ask = Ask(
+        ask = ResourceRequest(
             request.url,
             request.resource_type,
             request.method,
@@ -153,7 +160,7 @@ class Tab:
         self._unanswered.append(ask)
         try:
             return await self._load(ask)
-        except Unavailable as error:
+        except ResourceUnavailable as error:
             self._note_gap(ask, str(error), lasting=isinstance(error, Withheld))
         except Exception as error:
             self._stop(error)
@@ -161,7 +168,7 @@ class Tab:
             self._unanswered.remove(ask)
         return None
 
-    def _navigate(self, request: Request) -> Reply | None:
+    def _navigate(self, request: Request) -> ResourceResponse | None:
         """The document is given once. Frames and popups get nothing, and the tab stays where it is."""
         if not self._served:
             self._served = True
@@ -171,7 +178,7 @@ class Tab:
                 self._leave_for(request.url)
         return None
 
-    async def _load(self, ask: Ask) -> Reply:
+    async def _load(self, ask: ResourceRequest) -> ResourceResponse:
         if self._requests > MAX_REQUESTS:
             raise Withheld(f"the page made over {MAX_REQUESTS} requests")
         async with self._connections:
@@ -188,7 +195,7 @@ class Tab:
         if self._bytes > MAX_BYTES:
             raise Withheld(f"the page loaded over {MAX_BYTES >> 20} MB")
 
-    def _note_gap(self, ask: Ask, why: str, *, lasting: bool) -> None:
+    def _note_gap(self, ask: ResourceRequest, why: str, *, lasting: bool) -> None:
         if ask.kind == "stylesheet" or len(self._snapshot.gaps) >= MAX_REQUESTS:
             return
         place, host = ask.url.partition("?")[0], urlsplit(ask.url).hostname or ""

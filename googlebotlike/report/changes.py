@@ -5,8 +5,8 @@ from datetime import datetime
 from itertools import islice
 
 from googlebotlike.report import history
+from googlebotlike.report.inventory import Inventory
 from googlebotlike.report.runs import load_runs
-from googlebotlike.report.survey import Survey
 from googlebotlike.store.base import Store
 from googlebotlike.store.records import unpack
 
@@ -15,10 +15,12 @@ MOST_EVENTS = 100_000
 
 
 class Period:
-    def __init__(self, survey: Survey, since: float | None, most_events: int | None = MOST_EVENTS) -> None:
-        store, crawler = survey.store, survey.crawler
+    def __init__(
+        self, inventory: Inventory, since: float | None, most_events: int | None = MOST_EVENTS
+    ) -> None:
+        store, crawler = inventory.store, inventory.crawler
         self.pages: dict[str, dict[int, str]] = {event: {} for event in EVENTS}  # the reason, by number
-        self.findings: dict[str, history.Difference] = {}
+        self.findings: dict[str, history.FindingsDiff] = {}
         self.compared_at: float | None = None
         self.notes: list[str] = []
         self.since = since
@@ -41,17 +43,17 @@ class Period:
                 f"Only the first {most_events:,} of {last - after:,} changes are counted. "
                 f"`export --since {after}` writes them all."
             )
-        self._read_events(survey, after, most_events)
-        if compared := history.compare(survey, self.since or 0):
+        self._read_events(inventory, after, most_events)
+        if compared := history.compare(inventory, self.since or 0):
             self.compared_at, self.findings = compared
         else:
             self.notes.append("No findings are on record from before then, so none is marked new or fixed.")
 
-    def _read_events(self, survey: Survey, after: int, most: int | None) -> None:
+    def _read_events(self, inventory: Inventory, after: int, most: int | None) -> None:
         """A page counts once, by how it ends the period against how it began it."""
         first: dict[str, str] = {}
         latest: dict[str, tuple[str, str]] = {}
-        for _, packed in islice(survey.store.changes(survey.crawler, after), most):
+        for _, packed in islice(inventory.store.changes(inventory.crawler, after), most):
             document = unpack(packed)
             first.setdefault(document.url, document.event)
             latest[document.url] = document.event, document.reason
@@ -59,7 +61,9 @@ class Period:
             was_there, is_there = first[url] != "new", event != "gone"
             if was_there or is_there:
                 net = "gone" if not is_there else "changed" if was_there else "new"
-                self.pages[net][survey.table.adopt(url, "unknown", "the store no longer holds it")] = reason
+                self.pages[net][inventory.table.adopt(url, "unknown", "the store no longer holds it")] = (
+                    reason
+                )
 
 
 def _last_before(store: Store, crawler: str, since: float, expired: int, last: int) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from googlebotlike.report import lists
-from googlebotlike.report.facts import Part, Report
+from googlebotlike.report.facts import CrawlerFacts, Report
 from googlebotlike.report.figures import period, readable
 from googlebotlike.report.health import Host
 from googlebotlike.report.kinds import KINDS
@@ -44,21 +44,21 @@ class Explorer:
             name: {"rows": [], "details": []} for name in lists.NAMES
         }
         self.left_out = 0  # of the crawl's URLs
-        sizes = [len(part.survey.table.urls) for part in report.parts]
+        sizes = [len(part.inventory.table.urls) for part in report.parts]
         most = MOST_URLS if sum(sizes) <= HUGE else SAMPLE
         for part, size in zip(report.parts, sizes, strict=True):
             room = min(size, fair_share(sizes, most))
             self._add(part, room, MOST_LINKS * room // max(1, min(sum(sizes), most)))
         self.strings = list(map(readable, self._strings))
 
-    def _add(self, part: Part, room: int, most_links: int) -> None:
-        survey, text = part.survey, self._strings
-        urls, graph = survey.table.urls, survey.graph
-        said = {name: lists.details(survey, part.period, name) for name in lists.NAMES}
-        ordered = {name: lists.in_order(survey, name, said[name]) for name in said}
+    def _add(self, part: CrawlerFacts, room: int, most_links: int) -> None:
+        inventory, text = part.inventory, self._strings
+        urls, graph = inventory.table.urls, inventory.graph
+        said = {name: lists.details(inventory, part.period, name) for name in lists.NAMES}
+        ordered = {name: lists.in_order(inventory, name, said[name]) for name in said}
         chosen = _choose(part, list(ordered.values()), room)
         places = {number: place for place, number in enumerate(chosen, len(self.rows))}
-        self.left_out += survey.table.stored - sum(number < survey.table.stored for number in chosen)
+        self.left_out += inventory.table.stored - sum(number < inventory.table.stored for number in chosen)
         for name, numbers in ordered.items():
             kept = [number for number in numbers if number in places]
             self.lists[name]["rows"] += [places[number] for number in kept]
@@ -71,7 +71,7 @@ class Explorer:
             fair_share([graph.inlinks(number) for number in some], most_links)
             for some in (places.keys() - to_mend, to_mend)
         ]
-        crawler, hosts = text[survey.crawler], {host.host: host for host in survey.hosts}
+        crawler, hosts = text[inventory.crawler], {host.host: host for host in inventory.hosts}
         for number, entry in _with_entries(part, chosen):
             url, fetches = urls[number], entry.page.fetches if entry else []
             self.rows.append(
@@ -117,9 +117,9 @@ def _standing(host: Host) -> str:
     return f"{host.condition.capitalize()}{host.cause and ': '}{host.cause}; {host.robots}."
 
 
-def _choose(part: Part, ordered: list[list[int]], room: int) -> list[int]:
+def _choose(part: CrawlerFacts, ordered: list[list[int]], room: int) -> list[int]:
     """The most important first. Where not all fit, each list has its share."""
-    urls = part.survey.table.urls
+    urls = part.inventory.table.urls
     weights = np.array([url.weight for url in urls])
     is_chosen = np.full(len(urls), len(urls) <= room)
     by_weight = np.argsort(-weights, kind="stable")
@@ -132,9 +132,9 @@ def _choose(part: Part, ordered: list[list[int]], room: int) -> list[int]:
     return chosen
 
 
-def _with_entries(part: Part, numbers: list[int]) -> Iterator[tuple[int, Entry | None]]:
-    survey, waiting = part.survey, iter(numbers)
-    urls = survey.table.urls
+def _with_entries(part: CrawlerFacts, numbers: list[int]) -> Iterator[tuple[int, Entry | None]]:
+    inventory, waiting = part.inventory, iter(numbers)
+    urls = inventory.table.urls
     while refs := {number: (urls[number].host, urls[number].key) for number in islice(waiting, _STEP)}:
-        found = survey.store.find(survey.crawler, list(refs.values()))
+        found = inventory.store.find(inventory.crawler, list(refs.values()))
         yield from ((number, found.get(ref)) for number, ref in refs.items())

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from googlebotlike.page.audit import Outlinks, unpack_audit
-from googlebotlike.report.graph import LinkGraph
+from googlebotlike.report.graph import Inlinks
 from googlebotlike.report.table import GOOD, UrlTable, key_of
 from googlebotlike.store.base import Store
 from googlebotlike.store.listing import Row, entries_with_hosts, known_url
@@ -15,12 +15,12 @@ from googlebotlike.store.records import Spaces, name_of, unpack
 _STEP = 500  # pages whose records are read together
 
 
-def _read(store: Store, crawler: str) -> tuple[UrlTable, LinkGraph]:
+def _read(store: Store, crawler: str) -> tuple[UrlTable, Inlinks]:
     table = UrlTable()
     for entry, host in entries_with_hosts(store, crawler):
         table.add(entry, *host.state_of(entry))
     table.close()
-    return table, LinkGraph(store, crawler, table)
+    return table, Inlinks(store, crawler, table)
 
 
 def all_urls(store: Store, crawler: str) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Sums the crawlers' surveys up into all that the report says."""
+"""Sums the crawlers' inventories up into all that the report says."""
 
 import heapq
 from collections import Counter
@@ -11,6 +11,7 @@ from googlebotlike.page.edits import unpack_edit
 from googlebotlike.report import lists
 from googlebotlike.report.changes import EVENTS, MOST_EVENTS, Period
 from googlebotlike.report.health import CONDITIONS
+from googlebotlike.report.inventory import Inventory
 from googlebotlike.report.kinds import KINDS, SEVERITIES
 from googlebotlike.report.model import (
     Changes,
@@ -24,7 +25,6 @@ from googlebotlike.report.model import (
     Tier,
 )
 from googlebotlike.report.states import count_states
-from googlebotlike.report.survey import Survey
 from googlebotlike.report.table import GOOD, WAITING
 from googlebotlike.report.timeline import read_traffic
 from googlebotlike.store.base import Store
@@ -46,16 +46,16 @@ _WASTEFUL = (
 )
 
 
-class Part(NamedTuple):
+class CrawlerFacts(NamedTuple):
     """One crawler's share of a report."""
 
-    survey: Survey
+    inventory: Inventory
     period: Period
 
 
 class Report(NamedTuple):
     facts: Facts
-    parts: list[Part]
+    parts: list[CrawlerFacts]
 
 
 def gather(
@@ -63,21 +63,21 @@ def gather(
     crawlers: Sequence[str],
     *,
     since: float | None = None,
-    more_checks: Callable[[list[Survey]], GooglebotVisits | None] = lambda surveys: None,
+    more_checks: Callable[[list[Inventory]], GooglebotVisits | None] = lambda inventories: None,
     most_events: int | None = MOST_EVENTS,
 ) -> Report:
     """Only reads the store. `more_checks` adds those that need the network or a log."""
-    surveys = [Survey(store, crawler) for crawler in crawlers]
-    googlebot = more_checks(surveys)
-    parts = [Part(survey, Period(survey, since, most_events)) for survey in surveys]
-    states = count_states(url for each in surveys for url in islice(each.table.urls, each.table.stored))
-    hosts = [host for survey in surveys for host in survey.hosts]
+    inventories = [Inventory(store, crawler) for crawler in crawlers]
+    googlebot = more_checks(inventories)
+    parts = [CrawlerFacts(inventory, Period(inventory, since, most_events)) for inventory in inventories]
+    states = count_states(url for each in inventories for url in islice(each.table.urls, each.table.stored))
+    hosts = [host for inventory in inventories for host in inventory.hosts]
     # By host, the gravest that any crawler met.
     conditions = {
         host.host: host.condition
         for host in sorted(hosts, key=lambda host: -CONDITIONS.index(host.condition))
     }
-    checks = [_check(kind, surveys) for kind in KINDS]
+    checks = [_check(kind, inventories) for kind in KINDS]
     notes = [
         check.note for check in checks if check.kind == "googlebot_differences" and "save time" in check.note
     ]
@@ -91,21 +91,24 @@ def gather(
         _ranked_findings(parts),
         notes,
         states,
-        [Tier(*pair) for pair in sorted(sum((survey.tiers for survey in surveys), Counter()).items())],
+        [
+            Tier(*pair)
+            for pair in sorted(sum((inventory.tiers for inventory in inventories), Counter()).items())
+        ],
         read_traffic(store, crawlers),
         len(conditions),
         dict(Counter(conditions.values()).most_common()),
         heapq.nsmallest(HOSTS_SHOWN, hosts, key=lambda host: (CONDITIONS.index(host.condition), -host.urls)),
         checks,
         _changes(parts, is_last_run=since is None),
-        _click_depths(surveys),
+        _click_depths(inventories),
         googlebot,
     )
     return Report(facts, parts)
 
 
-def _check(kind: str, surveys: list[Survey]) -> CheckResult:
-    each = [survey.findings for survey in surveys]
+def _check(kind: str, inventories: list[Inventory]) -> CheckResult:
+    each = [inventory.findings for inventory in inventories]
     gaps = [gap for one in each if (gap := one.not_run.get(kind) or one.partial.get(kind))]
     remarks = [one.remarks[kind] for one in each if kind in one.remarks]
     check = CheckResult(kind, KINDS[kind].title, "clean", " ".join(dict.fromkeys(gaps + remarks)))
@@ -116,14 +119,16 @@ def _check(kind: str, surveys: list[Survey]) -> CheckResult:
     return check
 
 
-def _ranked_findings(parts: list[Part]) -> list[Finding]:
+def _ranked_findings(parts: list[CrawlerFacts]) -> list[Finding]:
     """By severity, and then by the importance of all the URLs concerned."""
     ranked = []
     for order, (name, kind) in enumerate(KINDS.items()):
-        found = [(part.survey, part.survey.findings.found[name]) for part in parts]
+        found = [(part.inventory, part.inventory.findings.found[name]) for part in parts]
         if not (urls := sum(len(numbers) for _, numbers in found)):
             continue
-        harm = sum(sum([survey.table.urls[number].weight for number in numbers]) for survey, numbers in found)
+        harm = sum(
+            sum([inventory.table.urls[number].weight for number in numbers]) for inventory, numbers in found
+        )
         offered = [_examples(part, name) for part in parts]
         best = heapq.merge(*(examples for _, examples in offered), key=itemgetter(0), reverse=True)
         examples = [example for _, example in islice(best, EXAMPLES)]
@@ -133,7 +138,7 @@ def _ranked_findings(parts: list[Part]) -> list[Finding]:
             kind.title,
             f"{kind.harm} {kind.remedy}",
             urls,
-            sum(_total_waste(part.survey, name) for part in parts),
+            sum(_total_waste(part.inventory, name) for part in parts),
             examples,
             sum(count for count, _ in offered) - len(examples),
             kind.severity,
@@ -146,35 +151,41 @@ def _ranked_findings(parts: list[Part]) -> list[Finding]:
     return [finding for *_, finding in sorted(ranked)]
 
 
-def _waste(survey: Survey, kind: str, numbers: Sequence[int] | dict[int, str]) -> int:
+def _waste(inventory: Inventory, kind: str, numbers: Sequence[int] | dict[int, str]) -> int:
     if kind in _WASTEFUL:
-        return sum([survey.table.urls[number].wasted for number in numbers])
-    known = survey.findings.waste.get(kind)
+        return sum([inventory.table.urls[number].wasted for number in numbers])
+    known = inventory.findings.waste.get(kind)
     return sum([known.get(number, 0) for number in numbers]) if known else 0
 
 
-def _total_waste(survey: Survey, kind: str) -> int:
-    findings = survey.findings
-    return findings.chain_waste if kind == "redirect_chains" else _waste(survey, kind, findings.found[kind])
+def _total_waste(inventory: Inventory, kind: str) -> int:
+    findings = inventory.findings
+    return (
+        findings.chain_waste if kind == "redirect_chains" else _waste(inventory, kind, findings.found[kind])
+    )
 
 
-def _examples(part: Part, kind: str) -> tuple[int, Iterator[tuple[float, Example]]]:
+def _examples(part: CrawlerFacts, kind: str) -> tuple[int, Iterator[tuple[float, Example]]]:
     """How many there are, and the first of them, each with what it is ranked by."""
-    survey = part.survey
-    found, urls, rank = survey.findings.found[kind], survey.table.urls, survey.findings.rank.get(kind)
+    inventory = part.inventory
+    found, urls, rank = (
+        inventory.findings.found[kind],
+        inventory.table.urls,
+        inventory.findings.rank.get(kind),
+    )
     if KINDS[kind].grouped:
-        groups = lists.groups(survey, kind)
+        groups = lists.groups(inventory, kind)
         return len(groups), ((len(group), _example(part, kind, group)) for group in groups)
     score = rank.__getitem__ if rank else lambda number: urls[number].weight
     best = heapq.nlargest(EXAMPLES, found, key=score)
     return len(found), ((score(number), _example(part, kind, [number])) for number in best)
 
 
-def _example(part: Part, kind: str, group: list[int]) -> Example:
-    survey, number = part.survey, group[0]
-    urls, graph, findings = survey.table.urls, survey.graph, survey.findings
-    example = Example(urls[number].url, findings.found[kind][number], survey.crawler, len(group))
-    example.wasted_fetches = _waste(survey, kind, group)
+def _example(part: CrawlerFacts, kind: str, group: list[int]) -> Example:
+    inventory, number = part.inventory, group[0]
+    urls, graph, findings = inventory.table.urls, inventory.graph, inventory.findings
+    example = Example(urls[number].url, findings.found[kind][number], inventory.crawler, len(group))
+    example.wasted_fetches = _waste(inventory, kind, group)
     example.hops = findings.hops[number] if kind == "redirect_chains" else []
     example.alike = [urls[other].url for other in group[1 : 1 + REFERRERS]]
     example.is_new = kind in part.period.findings and not part.period.findings[kind].new.isdisjoint(group)
@@ -184,12 +195,12 @@ def _example(part: Part, kind: str, group: list[int]) -> Example:
         example.referrer_count = graph.inlinks(number) if graph.exists or linking else None
         if not linking:
             ref = (urls[number].host, urls[number].key)
-            entries = survey.store.find(survey.crawler, [ref]).values()
+            entries = inventory.store.find(inventory.crawler, [ref]).values()
             example.referrers = [entry.page.referrer for entry in entries if entry.page.referrer]
     return example
 
 
-def _changes(parts: list[Part], *, is_last_run: bool) -> Changes:
+def _changes(parts: list[CrawlerFacts], *, is_last_run: bool) -> Changes:
     periods = [part.period for part in parts]
     since = min((period.since for period in periods if period.since is not None), default=None)
     compared_at = min((period.compared_at for period in periods if period.compared_at), default=None)
@@ -218,22 +229,24 @@ def _changes(parts: list[Part], *, is_last_run: bool) -> Changes:
     )
 
 
-def _page_changes(part: Part, event: str) -> Iterator[PageChange]:
-    survey, reasons = part.survey, part.period.pages[event]
-    for number in heapq.nlargest(EXAMPLES, reasons, key=lambda number: survey.table.urls[number].weight):
-        url = survey.table.urls[number]
+def _page_changes(part: CrawlerFacts, event: str) -> Iterator[PageChange]:
+    inventory, reasons = part.inventory, part.period.pages[event]
+    for number in heapq.nlargest(EXAMPLES, reasons, key=lambda number: inventory.table.urls[number].weight):
+        url = inventory.table.urls[number]
         change = PageChange(url.url, event, url.title, reasons[number])
         if event == "changed":
-            for packed in survey.store.get(survey.spaces.edits, [name_of(url.host, url.key)]).values():
+            for packed in inventory.store.get(inventory.spaces.edits, [name_of(url.host, url.key)]).values():
                 edit = unpack_edit(packed)
                 change.removed, change.added, change.more_lines = edit.removed, edit.added, edit.more
         yield change
 
 
-def _click_depths(surveys: list[Survey]) -> dict[str, int]:
+def _click_depths(inventories: list[Inventory]) -> dict[str, int]:
     depths: Counter[int] = Counter()
-    for survey in surveys:
-        pairs = zip(survey.table.urls, survey.graph.depths if survey.graph.exists else (), strict=False)
+    for inventory in inventories:
+        pairs = zip(
+            inventory.table.urls, inventory.graph.depths if inventory.graph.exists else (), strict=False
+        )
         depths.update(min(depth, DEEPEST_COUNTED) for url, depth in pairs if url.state in GOOD)
     names = {-1: "unlinked", DEEPEST_COUNTED: f"{DEEPEST_COUNTED}+"}
     in_order = sorted(depths, key=lambda depth: (depth < 0, depth))

@@ -35,7 +35,7 @@ class _Adjacency:
         return others
 
 
-class LinkGraph:
+class Inlinks:
     def __init__(self, store: Store, crawler: str, table: UrlTable) -> None:
         self._table = table
         links = self._read(store, crawler)

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from googlebotlike.report.changes import EVENTS, Period
+from googlebotlike.report.inventory import Inventory
 from googlebotlike.report.kinds import KINDS
-from googlebotlike.report.survey import Survey
 
 FIXED = "fixed"
 NAMES = (*KINDS, *EVENTS, FIXED)
 
 
-def details(survey: Survey, period: Period, name: str) -> Mapping[int, str]:
+def details(inventory: Inventory, period: Period, name: str) -> Mapping[int, str]:
     """What is said of each URL of a list, by its number."""
     if name in KINDS:
-        return survey.findings.found[name]
+        return inventory.findings.found[name]
     if name in EVENTS:
         return period.pages[name]
     titles = defaultdict(list)
@@ -25,30 +25,30 @@ def details(survey: Survey, period: Period, name: str) -> Mapping[int, str]:
     return {number: f"no longer under: {'; '.join(kinds)}" for number, kinds in titles.items()}
 
 
-def groups(survey: Survey, kind: str) -> list[list[int]]:
+def groups(inventory: Inventory, kind: str) -> list[list[int]]:
     """The URLs of each host that share a detail, the largest group first."""
-    alike, urls = defaultdict(list), survey.table.urls
-    for number, detail in survey.findings.found[kind].items():
+    alike, urls = defaultdict(list), inventory.table.urls
+    for number, detail in inventory.findings.found[kind].items():
         alike[urls[number].host, detail].append(number)
     return sorted(alike.values(), key=len, reverse=True)
 
 
-def in_order(survey: Survey, name: str, said: Mapping[int, str]) -> list[int]:
+def in_order(inventory: Inventory, name: str, said: Mapping[int, str]) -> list[int]:
     """The most important first."""
     if name in KINDS and KINDS[name].grouped:
-        return [number for group in groups(survey, name) for number in group]
-    urls, rank = survey.table.urls, survey.findings.rank.get(name)
+        return [number for group in groups(inventory, name) for number in group]
+    urls, rank = inventory.table.urls, inventory.findings.rank.get(name)
     return sorted(said, key=rank.__getitem__ if rank else lambda number: urls[number].weight, reverse=True)
 
 
-def rows(survey: Survey, period: Period, name: str) -> Iterator[dict[str, Any]]:
+def rows(inventory: Inventory, period: Period, name: str) -> Iterator[dict[str, Any]]:
     """Where a fault is mended in links, one row for each page to edit."""
-    urls, said = survey.table.urls, details(survey, period, name)
-    for number in in_order(survey, name, said):
+    urls, said = inventory.table.urls, details(inventory, period, name)
+    for number in in_order(inventory, name, said):
         row = {"url": urls[number].url, "state": urls[number].state, "detail": said[number]}
         if name in KINDS and KINDS[name].mended_in_links:
-            links = [(urls[page].url, urls[link].url) for page, link in survey.graph.links_to(number)]
+            links = [(urls[page].url, urls[link].url) for page, link in inventory.graph.links_to(number)]
             for page, link in links or [("", "")]:
-                yield row | {"linked_from": page, "link": link, "crawler": survey.crawler}
+                yield row | {"linked_from": page, "link": link, "crawler": inventory.crawler}
         else:
-            yield row | {"crawler": survey.crawler}
+            yield row | {"crawler": inventory.crawler}

@@ -19,7 +19,7 @@ class Sitelink(Struct):
     title: str
 
 
-class Result(Struct):
+class SearchResult(Struct):
     url: str
     title: str
     snippet: str
@@ -34,7 +34,7 @@ def boost_of(entry: Entry) -> float:
 
 def find_results(
     index: SearchIndex, store: Store, crawler: str, terms: Sequence[str], limit: int
-) -> list[Result]:
+) -> list[SearchResult]:
     matches = index.best(terms, max(limit, CANDIDATES)) if terms else {}
     entries = store.find(crawler, [split_name(name) for name in matches]).values()
     scores = {entry.name: matches[entry.name] * boost_of(entry) for entry in entries}
@@ -46,7 +46,7 @@ def find_results(
             page.source in ("seed", "redirect") and not page.depth and page.url.endswith("/")
         )
         links = _sitelinks(index, store, crawler, entry) if is_front else []
-        results.append(Result(page.url, document.title or page.url, shown, scores[entry.name], links))
+        results.append(SearchResult(page.url, document.title or page.url, shown, scores[entry.name], links))
     return results
 
 

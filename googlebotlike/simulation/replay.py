@@ -13,12 +13,12 @@ from googlebotlike.simulation.trace import Trace
 MAX_FETCHES = 20_000_000
 
 
-class Outcome(Struct):
+class Staleness(Struct):
     stale: float  # mean share of the pages that are out of date
     fetches: int
 
 
-def compare(trace: Trace, every_days: float) -> dict[str, Outcome]:
+def compare(trace: Trace, every_days: float) -> dict[str, Staleness]:
     """Each policy's outcome, given the budget to visit every page once in `every_days`."""
     cycle = every_days * DAY
     if len(trace.pages) * trace.duration / cycle > MAX_FETCHES:
@@ -27,7 +27,7 @@ def compare(trace: Trace, every_days: float) -> dict[str, Outcome]:
     return {name: replay(trace, build(directories, cycle), cycle) for name, build in POLICIES.items()}
 
 
-def replay(trace: Trace, next_due: Policy, cycle: float) -> Outcome:
+def replay(trace: Trace, next_due: Policy, cycle: float) -> Staleness:
     """Fetches at even steps, as many in `cycle` seconds as there are pages, always the page first due.
 
     When no page is due the queue's clock is put forward to the first one. That spends the whole allowance
@@ -52,4 +52,4 @@ def replay(trace: Trace, next_due: Policy, cycle: float) -> Outcome:
     for times, count in zip(changes, seen, strict=True):
         if count < len(times):
             stale_seconds += trace.duration - times[count]
-    return Outcome(stale_seconds / trace.duration / len(changes), fetches)
+    return Staleness(stale_seconds / trace.duration / len(changes), fetches)

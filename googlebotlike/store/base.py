@@ -78,7 +78,7 @@ class Want(NamedTuple):
     offset: int = 0
 
 
-class Survey(NamedTuple):
+class Heartbeat(NamedTuple):
     """A crawler at one moment."""
 
     due: list[str]  # hosts whose wake time has come, leased or not, earliest first
@@ -137,7 +137,7 @@ class Store(ABC):
         """End a worker. The hosts that it held wake at once."""
 
     @abstractmethod
-    def survey(self, crawler: str, worker: str, status: str, until: float) -> Survey:
+    def heartbeat(self, crawler: str, worker: str, status: str, until: float) -> Heartbeat:
         """Show that the worker lives, end those that do not, and look for work. May raise LeaseLost."""
 
     @abstractmethod

@@ -25,11 +25,13 @@ def _markdown_of(document: Document) -> str:
     """One that was crawled without Markdown gets what its text allows, which is no links or emphasis."""
     if document.markdown or not document.text:
         return document.markdown
-    from googlebotlike.page.evidence import Block, Kind
+    from googlebotlike.page.evidence import Block, BlockKind
     from googlebotlike.page.markdown import markdown_of_blocks  # slow to import
 
-    lines = zip_longest(document.text.split("\n"), document.kinds, fillvalue=Kind.PROSE)
-    return markdown_of_blocks(_outside_template([Block(text, Kind(kind)) for text, kind in lines], document))
+    lines = zip_longest(document.text.split("\n"), document.kinds, fillvalue=BlockKind.PROSE)
+    return markdown_of_blocks(
+        _outside_template([Block(text, BlockKind(kind)) for text, kind in lines], document)
+    )
 
 
 def _outside_template(lines: list[T], document: Document) -> list[T]:

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from googlebotlike.errors import UserError
 from googlebotlike.policy import admission
-from googlebotlike.policy.blocks import Block
+from googlebotlike.policy.blocks import SuspectedBlock
 from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.pace import Pace
 from googlebotlike.policy.robots import RobotsFile, Standing, standing
@@ -75,7 +75,7 @@ class HostOutline(Struct):
     """The small part of a HostState that says whether the host is being crawled."""
 
     budget: Budget = field(default_factory=Budget)
-    block: Block | None = None
+    block: SuspectedBlock | None = None
 
 
 _OUTLINE, _PACE = msgspec.json.Decoder(HostOutline), msgspec.json.Decoder(Pace)
@@ -89,7 +89,7 @@ class HostFacts:
         read = read or _HostRecords(store, crawler, [host])
         self.host, self._now, self._floor = host, read.now, read.min_priority
         self._state = read.states.get(host, b"{}")
-        self.outline, self.pace = _OUTLINE.decode(self._state), _PACE.decode(read.paces.get(host, b"{}"))
+        self.outline, self.pace = _OUTLINE.decode(self._state), _PACE.decode(read.rates.get(host, b"{}"))
         self._files: Mapping[str, bytes] = read.robots
         self._robots: dict[str, RobotsFile] = {}
 
@@ -128,7 +128,7 @@ class _HostRecords:
     def __init__(self, store: Store, crawler: str, hosts: list[str]) -> None:
         self.now = store.now()
         self.min_priority = load(store, Spaces(crawler).notes, RUN_SETTINGS, RunSettings).min_priority
-        self.states, self.paces = store.get(Spaces(crawler).hosts, hosts), store.get(PACE, hosts)
+        self.states, self.rates = store.get(Spaces(crawler).hosts, hosts), store.get(PACE, hosts)
         self.robots = store.get(
             ROBOTS, [f"{scheme}://{host}" for host in hosts for scheme in ("https", "http")]
         )

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from googlebotlike.policy.blocks import Block
+from googlebotlike.policy.blocks import SuspectedBlock
 from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.host_template import HostTemplate
 from googlebotlike.policy.lastmod import Honesty
@@ -172,7 +172,7 @@ class HostState(Struct):
     honesty: Honesty = field(default_factory=Honesty)
     noise: HostNoise = field(default_factory=HostNoise)
     templates: Templates = {}
-    block: Block | None = None
+    block: SuspectedBlock | None = None
     repeated: HostTemplate = field(default_factory=HostTemplate)
     validators: Trust = Trust.UNPROVEN
     canaries: dict[int, str] = field(

@@ -169,7 +169,7 @@ function once.join(crawler, worker, status, life)
   return call('HLEN', of(crawler, 'workers')) - 1
 end
 
-function plain.survey(crawler, worker, status, horizon, life)
+function plain.heartbeat(crawler, worker, status, horizon, life)
   if not plain.beat(crawler, worker, life) then return false end
   call('ZADD', CLIENTS, now, client)
   call('HSET', of(crawler, 'workers'), worker, status)

@@ -13,18 +13,18 @@ from googlebotlike.errors import StoreError
 from googlebotlike.store.base import (
     Batch,
     Change,
+    Heartbeat,
     LeaseLost,
     RecordName,
     Ref,
     Store,
-    Survey,
     Want,
     encode_patch,
 )
 from googlebotlike.store.records import Entry, Lane
 from googlebotlike.store.redis_connection import make_connection
-from googlebotlike.store.redis_heartbeat import Heartbeat
-from googlebotlike.store.redis_link import Link
+from googlebotlike.store.redis_keepalive import KeepAlive
+from googlebotlike.store.redis_link import RedisLink
 from googlebotlike.store.redis_pages import by_host, entry_fields, pack_key, place_of, unpack_entry
 
 WORKER_LIFE = 15.0  # seconds without a heartbeat, before a worker is taken for dead
@@ -37,12 +37,12 @@ class RedisStore(Store):
     def __init__(
         self, location: str, settings: Mapping[str, Any], *, create: bool, patience: Callable[[], float]
     ) -> None:
-        self._link = link = Link(make_connection(location, settings))
+        self._link = link = RedisLink(make_connection(location, settings))
         link.open(create=create)
         link.patience, link.on_lost_writes = patience, self._end_own_workers
         self._call = link.call
-        self._another_link = lambda: Link(make_connection(location, settings), link.store_id)
-        self._heartbeats: dict[tuple[str, str], Heartbeat] = {}
+        self._another_link = lambda: RedisLink(make_connection(location, settings), link.store_id)
+        self._keepalives: dict[tuple[str, str], KeepAlive] = {}
         self._checked_at = time.monotonic()
 
     def now(self) -> float:
@@ -95,22 +95,22 @@ class RedisStore(Store):
     def join(self, crawler: str, status: str) -> tuple[str, int]:
         worker = secrets.token_hex(8)
         others = self._call("join", crawler, worker, status, WORKER_LIFE)
-        self._heartbeats[crawler, worker] = Heartbeat(self._another_link, crawler, worker, WORKER_LIFE)
+        self._keepalives[crawler, worker] = KeepAlive(self._another_link, crawler, worker, WORKER_LIFE)
         return worker, others
 
     def leave(self, crawler: str, worker: str) -> None:
-        if heartbeat := self._heartbeats.pop((crawler, worker), None):
-            heartbeat.stop()
+        if keepalive := self._keepalives.pop((crawler, worker), None):
+            keepalive.stop()
         self._call("leave", crawler, worker)
 
-    def survey(self, crawler: str, worker: str, status: str, until: float) -> Survey:
+    def heartbeat(self, crawler: str, worker: str, status: str, until: float) -> Heartbeat:
         if time.monotonic() - self._checked_at > _EVICTION_CHECK_INTERVAL:
             self._link.refuse_eviction()
             self._checked_at = time.monotonic()
         due, next_wake, holders, workers = self._as_worker(
-            "survey", crawler, worker, status, until, WORKER_LIFE
+            "heartbeat", crawler, worker, status, until, WORKER_LIFE
         )
-        return Survey(
+        return Heartbeat(
             _texts(due),
             float(next_wake) if next_wake else None,
             dict(_pairs(_texts(holders))),
@@ -189,10 +189,10 @@ class RedisStore(Store):
 
     def _end_own_workers(self) -> None:
         """Also when Redis has lost writes: a worker that joins again forgets what it thought was stored."""
-        heartbeats, self._heartbeats = self._heartbeats, {}
-        for heartbeat in heartbeats.values():
-            heartbeat.stop()
-        for crawler, worker in heartbeats:
+        keepalives, self._keepalives = self._keepalives, {}
+        for keepalive in keepalives.values():
+            keepalive.stop()
+        for crawler, worker in keepalives:
             self._call("leave", crawler, worker)
 
     def _members(self, owner: str, index: str) -> Iterator[list[str]]:

@@ -31,7 +31,7 @@ _LOST_REPLY = 30.0  # and after this the connection as broken
 _CHUNK = 256 * 1024  # the socket's timeout applies to each, so a large commit may take its time
 
 
-class Link:
+class RedisLink:
     def __init__(self, connection: Any, store_id: bytes | None = None) -> None:
         self.name = describe(connection)
         self.store_id = store_id

@@ -16,11 +16,11 @@ from googlebotlike.store import sqlite_log
 from googlebotlike.store.base import (
     Batch,
     Change,
+    Heartbeat,
     LeaseLost,
     RecordName,
     Ref,
     Store,
-    Survey,
     Want,
     encode_patch,
 )
@@ -129,7 +129,7 @@ class SqliteStore(Store):
         lock.release()
         Path(lock.lock_file).unlink(missing_ok=True)
 
-    def survey(self, crawler: str, worker: str, status: str, until: float) -> Survey:
+    def heartbeat(self, crawler: str, worker: str, status: str, until: float) -> Heartbeat:
         run = self._db.run
         workers = self._live_workers(crawler)
         if worker not in workers:
@@ -148,7 +148,7 @@ class SqliteStore(Store):
             until,
         )[0]
         decode = msgspec.json.decode
-        return Survey(decode(due), next_wake, decode(holders), decode(statuses))
+        return Heartbeat(decode(due), next_wake, decode(holders), decode(statuses))
 
     def lease(self, crawler: str, worker: str, hosts: Sequence[str]) -> list[str]:
         with self._db.transaction():

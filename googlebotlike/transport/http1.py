@@ -21,7 +21,7 @@ from googlebotlike.transport.connecting import (
     tls_context,
 )
 from googlebotlike.transport.download import Download
-from googlebotlike.transport.http1_pool import MAX_HEAD_BYTES, Attempt, Pool
+from googlebotlike.transport.http1_pool import MAX_HEAD_BYTES, Attempt, ConnectionPool
 
 MAX_HEADERS = 4096
 
@@ -57,7 +57,7 @@ class Http1:
     def __init__(self, settings: BaseSettings, resolver: Resolver, idle: IdleConnections) -> None:
         self._settings = settings
         self._client = aiohttp.ClientSession(
-            connector=Pool(
+            connector=ConnectionPool(
                 idle,
                 resolver=_Pinned(resolver),
                 use_dns_cache=False,

@@ -99,7 +99,7 @@ class _HeadFilter(asyncio.Protocol):
         self._parser.resume_writing()
 
 
-class Pool(aiohttp.TCPConnector):
+class ConnectionPool(aiohttp.TCPConnector):
     def __init__(self, idle: IdleConnections, **options: Any) -> None:
         super().__init__(**options)
         self._idle_connections = idle

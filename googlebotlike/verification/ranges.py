@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from googlebotlike.errors import UserError
-from googlebotlike.verification.verdict import Address, CrawlerClass, Evidence
+from googlebotlike.verification.verdict import Address, Confirmation, CrawlerClass
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 
@@ -23,17 +23,17 @@ _CLASS_BY_WORD: dict[str, CrawlerClass] = {
 class Ranges:
     def __init__(self, paths: Sequence[str]) -> None:
         # By IP version and number of host bits, then by the bits that are left.
-        self._networks: dict[tuple[int, int], dict[int, Evidence]] = {}
+        self._networks: dict[tuple[int, int], dict[int, Confirmation]] = {}
         files = [Path(path) for path in paths]
         for file in files:
             self._add(file)
         covered = {_class_of(file) for file in files}
         unchecked = tuple(kind for kind in get_args(CrawlerClass) if kind not in covered)
-        self._absent = Evidence(
+        self._absent = Confirmation(
             False, f"not in {' or '.join(file.name for file in files)}", unchecked=unchecked
         )
 
-    async def check(self, address: Address) -> Evidence:
+    async def check(self, address: Address) -> Confirmation:
         for (version, host_bits), networks in self._networks.items():
             if version == address.version and (found := networks.get(int(address) >> host_bits)):
                 return found
@@ -44,7 +44,7 @@ class Ranges:
         customers = "fetchers" in name and "google" not in name.partition("fetchers")[2]
         for network in _read(file):
             host_bits = network.max_prefixlen - network.prefixlen
-            evidence = Evidence(True, f"in {network} of {file.name}", kind, runs_customer_code=customers)
+            evidence = Confirmation(True, f"in {network} of {file.name}", kind, runs_customer_code=customers)
             networks = self._networks.setdefault((network.version, host_bits), {})
             networks[int(network.network_address) >> host_bits] = evidence
 

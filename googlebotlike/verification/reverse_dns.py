@@ -8,7 +8,7 @@ import dns.exception
 import dns.resolver
 
 from googlebotlike.errors import UserError
-from googlebotlike.verification.verdict import Address, CrawlerClass, Evidence, parse_address
+from googlebotlike.verification.verdict import Address, Confirmation, CrawlerClass, parse_address
 
 MAX_NAMES = 5
 GIVE_UP_AFTER = 200  # failures in a row
@@ -31,32 +31,34 @@ class ReverseDns:
         self._resolver.timeout = timeout / 2  # leaves time to ask again after a lost packet
         self._failures = 0
 
-    async def check(self, address: Address) -> Evidence:
+    async def check(self, address: Address) -> Confirmation:
         if self._failures >= GIVE_UP_AFTER:
-            return Evidence(None, f"not looked up, after {GIVE_UP_AFTER} DNS failures in a row")
+            return Confirmation(None, f"not looked up, after {GIVE_UP_AFTER} DNS failures in a row")
         try:
             evidence = await self._confirm(address)
         except (dns.exception.DNSException, OSError) as error:
             self._failures += 1
             timed_out = isinstance(error, dns.exception.Timeout)
-            return Evidence(None, "DNS gave no answer in time" if timed_out else "the DNS look-up failed")
+            return Confirmation(None, "DNS gave no answer in time" if timed_out else "the DNS look-up failed")
         self._failures = 0
         return evidence
 
-    async def _confirm(self, address: Address) -> Evidence:
+    async def _confirm(self, address: Address) -> Confirmation:
         names = sorted(
             name.lower().removesuffix(".") for name in await self._ask(address.reverse_pointer, "PTR")
         )
         if not names:
-            return Evidence(False, "the address has no name in DNS")
+            return Confirmation(False, "the address has no name in DNS")
         google_names = [name for name in names if _GOOGLE_NAME.fullmatch(name)][:MAX_NAMES]
         if not google_names:
-            return Evidence(False, f"its name, {names[0]}, is not one of Google's crawlers", name=names[0])
+            return Confirmation(
+                False, f"its name, {names[0]}, is not one of Google's crawlers", name=names[0]
+            )
         for name in google_names:
             if address in map(ip_address, await self._ask(name, "A" if address.version == 4 else "AAAA")):
                 reason = f"its name, {name}, leads back to it"
-                return Evidence(True, reason, _class_of(name), name, name.endswith(_APP_ENGINE))
-        return Evidence(False, f"its name, {name}, does not lead back to it", name=name)
+                return Confirmation(True, reason, _class_of(name), name, name.endswith(_APP_ENGINE))
+        return Confirmation(False, f"its name, {name}, does not lead back to it", name=name)
 
     async def _ask(self, name: str, kind: str) -> list[str]:
         """An empty list only if DNS says that there is no such record."""

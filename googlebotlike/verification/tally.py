@@ -14,7 +14,14 @@ from typing import NamedTuple
 
 from googlebotlike.errors import UserError
 from googlebotlike.verification.access_log import Hit
-from googlebotlike.verification.verdict import Address, CrawlerClass, Evidence, Result, judge, parse_address
+from googlebotlike.verification.verdict import (
+    Address,
+    Confirmation,
+    CrawlerClass,
+    Result,
+    judge,
+    parse_address,
+)
 
 CONCURRENCY = 50
 RESULTS: tuple[Result, ...] = ("real", "fake", "unknown")
@@ -25,7 +32,7 @@ _SCHEMA = """
     CREATE TABLE verdicts (address, claim, result, class, name, reason, count, PRIMARY KEY (address, claim));
 """
 
-Check = Callable[[Address], Awaitable[Evidence]]
+Check = Callable[[Address], Awaitable[Confirmation]]
 
 
 class Visitor(NamedTuple):
@@ -44,18 +51,18 @@ class Total(NamedTuple):
     top_pages: list[tuple[str, int]]
 
 
-class Summary(NamedTuple):
+class LogSummary(NamedTuple):
     all_real: bool  # of those that claim to be Google
     totals: dict[Result, Total]
     visitors: list[Visitor]
 
 
-def summarise(hits: Iterable[Hit], check: Check, top: int) -> Summary:
+def summarise(hits: Iterable[Hit], check: Check, top: int) -> LogSummary:
     """Each total lists its `top` most visited pages."""
     with _checked(hits, check) as db:
         doubted = db.execute("SELECT 1 FROM verdicts WHERE result != 'real' AND claim != 'unstated'")
         totals = {result: _total(db, result, top) for result in RESULTS}
-        return Summary(not doubted.fetchone(), totals, _visitors(db))
+        return LogSummary(not doubted.fetchone(), totals, _visitors(db))
 
 
 def googlebot_fetches(hits: Iterable[Hit], check: Check) -> tuple[list[tuple[str, str, int]], Counter[str]]:
@@ -98,7 +105,9 @@ async def _check_all(db: sqlite3.Connection, check: Check) -> None:
     async def work() -> None:
         for client, claims in waiting:
             address = parse_address(client)
-            evidence = await check(address) if address else Evidence(None, "the log gives no address for it")
+            evidence = (
+                await check(address) if address else Confirmation(None, "the log gives no address for it")
+            )
             for _, claim, count in claims:
                 result, reason = judge(claim, evidence)
                 kind = evidence.crawler_class if result == "real" else None

@@ -20,7 +20,7 @@ _AGENTS: dict[CrawlerClass, str] = {
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
 
 
-class Evidence(NamedTuple):
+class Confirmation(NamedTuple):
     is_google: bool | None  # None if it could not be found out
     reason: str
     crawler_class: CrawlerClass | None = None
@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
     unchecked: tuple[CrawlerClass, ...] = ()  # classes that the range files do not cover
 
 
-def judge(claim: Claim, evidence: Evidence) -> tuple[Result, str]:
+def judge(claim: Claim, evidence: Confirmation) -> tuple[Result, str]:
     if evidence.is_google is None:
         return "unknown", evidence.reason
     if evidence.runs_customer_code and claim in ("common", "special"):

@@ -9,8 +9,8 @@ import pytest
 from aiosmtpd.controller import Controller
 from web import flat_site, page, wait_for
 
-from googlebotlike.extensions.alerts.book import SENDING_TIME, Book, Condition, Report
 from googlebotlike.extensions.alerts.incidents import CALM, ErrorWatch
+from googlebotlike.extensions.alerts.state import SENDING_TIME, AlertState, Condition, Observation
 from googlebotlike.store.sqlite import SqliteStore
 
 ERRORS = Condition("a.test", "errors")
@@ -112,27 +112,27 @@ def test_a_mail_server_that_hangs_does_not_keep_the_process(serve, work):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         mail = {"MAIL_HOST": "127.0.0.1", "MAIL_PORT": silent.getsockname()[1], "alert_to": "ann@a.test"}
         assert "did not answer in time" in work.start(site.url, max_wait=0, **mail).wait(1).log
-    assert len(Book(["ann@a.test"], 1).take_mail(SqliteStore(work.folder / ".googlebotlike"))) == 1
+    assert len(AlertState(["ann@a.test"], 1).take_mail(SqliteStore(work.folder / ".googlebotlike"))) == 1
 
 
 @pytest.fixture
 def at(monkeypatch):
     """Sets the clock, reports a state if one is given, and returns the alerts that follow."""
-    store, book = SqliteStore(None), Book(["ann@a.test"], 1)
+    store, state = SqliteStore(None), AlertState(["ann@a.test"], 1)
 
     def step(now, active=None):
         monkeypatch.setattr(time, "time", lambda: now)
-        reports = [] if active is None else [Report(ERRORS, active, "")]
-        return [alert.active for alert in book.update(store, reports, [ERRORS], [])[0]]
+        reports = [] if active is None else [Observation(ERRORS, active, "")]
+        return [alert.active for alert in state.update(store, reports, [ERRORS], [])[0]]
 
-    step.store, step.book = store, book
+    step.store, step.state = store, state
     return step
 
 
 def test_hiccups_leave_no_trace(at):
     for start in (0, 1000, 2000):
         assert at(start, True) + at(start + 20, False) + at(start + 900) == []
-    assert not at.book.incidents(at.store)
+    assert not at.state.incidents(at.store)
 
 
 def test_flapping_is_one_incident(at):
@@ -143,9 +143,9 @@ def test_flapping_is_one_incident(at):
 
 def test_mail_is_with_one_sender_until_it_is_taken_for_dead(at):
     assert at(0, True) + at(30) == [True]
-    assert len(at.book.take_mail(at.store)) == 1 and not at.book.take_mail(at.store)
+    assert len(at.state.take_mail(at.store)) == 1 and not at.state.take_mail(at.store)
     at(30 + SENDING_TIME)
-    assert len(at.book.take_mail(at.store)) == 1
+    assert len(at.state.take_mail(at.store)) == 1
 
 
 @pytest.mark.parametrize(("every", "troubled"), [(2, True), (5, True), (8, False)])

@@ -78,7 +78,9 @@ def test_trial_commands_leave_a_paused_queue_alone_and_a_flush_empties_it(serve,
     assert "<h1>Page /p0" in scrapy(work, "fetch", "--spider=rules", url)
     assert url in scrapy(work, "parse", "--spider=rules", "-c", "keep", url).partition("Scraped Items")[2]
     assert "Ran 1 contract" in scrapy(work, "check")
-    assert "['Page /p0']" in scrapy(work, "shell", url, "-c", "response.css('h1::text').getall()", *no_reactor)
+    assert "['Page /p0']" in scrapy(
+        work, "shell", url, "-c", "response.css('h1::text').getall()", *no_reactor
+    )
     assert site.pages == {"/p0": 4}
     assert len(urls(first, work.spider("rules"))) == 20
     assert len(work.spider("rules", SCHEDULER_FLUSH_ON_START=True).items) == 20
@@ -143,7 +145,10 @@ def test_a_request_that_names_a_paused_proxy_waits_alone_and_the_delay_follows_t
 
 
 def test_what_was_given_up_or_cut_is_warned_of(serve, work):
-    site, busy = serve({"/": page("Big", text="word " * 9000)}), serve(default=(429, {"Retry-After": "900"}, ""))
+    site, busy = (
+        serve({"/": page("Big", text="word " * 9000)}),
+        serve(default=(429, {"Retry-After": "900"}, "")),
+    )
     work.project(f"""
         class Shop(scrapy.Spider):
             name = "shop"

@@ -8,7 +8,7 @@ from web import flat_site, wait_for
 
 from googlebotlike.cli.main import main
 from googlebotlike.explain.hosts import STEP
-from googlebotlike.policy.blocks import Block
+from googlebotlike.policy.blocks import SuspectedBlock
 from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.pace import Pace
 from googlebotlike.policy.robots import RobotsFile, after_answer, after_outage
@@ -32,7 +32,7 @@ def status(tmp_path, capsys):
         (PACE, "dead.test"): Pace(dead=True, cause="dead after days of failure"),
         (PACE, "of-another-crawler.test"): Pace(dead=True),
         (PACE, "@192.0.2.1"): Server(rate=2, sufferers={"slowed.test": now}),
-        (SPACES.hosts, "blocking.test"): HostState(block=Block(now, now + 600, "HTTP 403")),
+        (SPACES.hosts, "blocking.test"): HostState(block=SuspectedBlock(now, now + 600, "HTTP 403")),
         (SPACES.hosts, "spent.test"): HostState(Budget(now, 10, limit=10, threshold=0.4)),
         (SPACES.hosts, "yesterday.test"): HostState(Budget(now - 90000, 10, limit=10)),
         (ROBOTS, "https://outage.test"): after_outage(RobotsFile(), "HTTP 503", False, now),

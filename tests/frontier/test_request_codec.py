@@ -59,7 +59,9 @@ def test_what_is_stored_comes_back_exactly():
         ]
 
 
-@pytest.mark.parametrize("value", [StrEnum("Size", "S").S, OrderedDict(), float("nan"), "\ud800", range(2)], ids=ascii)
+@pytest.mark.parametrize(
+    "value", [StrEnum("Size", "S").S, OrderedDict(), float("nan"), "\ud800", range(2)], ids=ascii
+)
 def test_what_would_not_come_back_is_refused(value):
     with pytest.raises(Unstorable):
         encode_request(Request(URL, meta={"value": value}), SPIDER)

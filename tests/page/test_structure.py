@@ -1,7 +1,7 @@
 import pytest
 
 from googlebotlike.page.analysis import analyse
-from googlebotlike.page.evidence import Block, Kind, blocks_of
+from googlebotlike.page.evidence import Block, BlockKind, blocks_of
 from googlebotlike.page.model import Options
 
 
@@ -39,11 +39,11 @@ def test_blocks_have_their_kinds_and_links():
         "<table><td>1<td><a href=//b.test/>2</a> <a href=#top>3</a></table>"
     )
     assert blocks_of(page.text, page.evidence) == [
-        Block("Kit", Kind.HEADING),
-        Block("a", Kind.CODE),
-        Block("b", Kind.CODE),
-        Block("Get the file here", Kind.ITEM, ("/d/f",)),
-        Block("1 | 2 3", Kind.ROW, ("http://b.test/",)),
+        Block("Kit", BlockKind.HEADING),
+        Block("a", BlockKind.CODE),
+        Block("b", BlockKind.CODE),
+        Block("Get the file here", BlockKind.ITEM, ("/d/f",)),
+        Block("1 | 2 3", BlockKind.ROW, ("http://b.test/",)),
     ]
     assert "Kit" not in page.evidence
     assert blocks_of("a\nb", "") == [Block("a"), Block("b")]

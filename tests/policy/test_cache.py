@@ -10,15 +10,15 @@ from googlebotlike.cache import storage
 from googlebotlike.cache.lookup import look_up
 from googlebotlike.cache.pending import Fetched, Served
 from googlebotlike.cache.single_flight import LAPSE, Claims
-from googlebotlike.policy.cache import Answer, Ask, Use, after_answer, after_hit, choose
+from googlebotlike.policy.cache import CachedAnswer, CacheRequest, Use, after_answer, after_hit, choose
 from googlebotlike.store.sqlite import SqliteStore
 
-ask = partial(Ask, "key", "host", ttl=100)
+ask = partial(CacheRequest, "key", "host", ttl=100)
 TAG = [("ETag", '"1"')]
 
 
 def fetched(by, at=10, copies=(), fields=TAG, body="one", status=200, **more):
-    return after_answer(copies, by, Answer(at, status, fields, body, 50, **more))
+    return after_answer(copies, by, CachedAnswer(at, status, fields, body, 50, **more))
 
 
 @pytest.mark.parametrize(
@@ -123,13 +123,14 @@ def stored_bytes(store):
 
 def put(store, pages, limit):
     notes = [
-        Fetched(Ask(key, "host", "a", 0), 1, 200, [(b"ETag", [b"1"])], body, None) for key, body in pages
+        Fetched(CacheRequest(key, "host", "a", 0), 1, 200, [(b"ETag", [b"1"])], body, None)
+        for key, body in pages
     ]
     storage.write(store, [note.edit() for note in notes], limit)
 
 
 def find(store, key):
-    return look_up(store, [Ask(key, "host", "b", 100)], None, 2)[0]
+    return look_up(store, [CacheRequest(key, "host", "b", 100)], None, 2)[0]
 
 
 def test_a_body_is_compressed_and_stored_once():
@@ -148,7 +149,9 @@ def test_the_store_levels_off_and_keeps_what_is_used(tmp_path):
         ]
         put(store, pages, limit)
         storage.write(
-            store, [Served(Ask("popular", "host", "c", 1), find(store, "popular").choice.copy).edit()], limit
+            store,
+            [Served(CacheRequest("popular", "host", "c", 1), find(store, "popular").choice.copy).edit()],
+            limit,
         )
         if turn % 100 == 99:
             assert 0.7 * limit < stored_bytes(store) <= limit
@@ -161,7 +164,7 @@ def test_the_store_levels_off_and_keeps_what_is_used(tmp_path):
 
 
 def test_no_validator_is_sent_for_an_evicted_body():
-    store, own = SqliteStore(None), [Ask("page", "host", "a", 0)]
+    store, own = SqliteStore(None), [CacheRequest("page", "host", "a", 0)]
     put(store, [("page", b"body")], 10**6)
     assert look_up(store, own, None, 2)[0].choice.use is Use.REVALIDATE
     bodies = [key for key, _ in store.scan(storage.SPACE) if key.startswith("body")]
@@ -189,10 +192,10 @@ def test_what_has_been_unused_since_a_time_can_be_dropped(monkeypatch):
     store = SqliteStore(None)
     for now, key in ((1000, "old"), (4000, "recent"), (5000, "new")):
         monkeypatch.setattr(time, "time", lambda now=now: now)
-        note = Fetched(Ask(key, "host", "a", 100), now, 200, [], key.encode() * 1000, None)
+        note = Fetched(CacheRequest(key, "host", "a", 100), now, 200, [], key.encode() * 1000, None)
         storage.write(store, [note.edit()], 10**6, unused_since=now - 3600)
     copies, unknown_hosts = storage.read_copies(
-        store, [Ask(key, "host", "a", 100) for key in ("old", "recent", "new")]
+        store, [CacheRequest(key, "host", "a", 100) for key in ("old", "recent", "new")]
     )
     assert set(copies) == {"recent", "new"} and not unknown_hosts
     assert sum(key.endswith("+") for key, _ in store.scan(storage.SPACE)) == 2

@@ -14,7 +14,7 @@ from googlebotlike.policy.soft404 import (
     FIRST_RETRY,
     LIFETIME,
     MAX_PROBES,
-    Answer,
+    ProbeAnswer,
     Probes,
     judge,
     learn,
@@ -44,10 +44,10 @@ class Host:
         path = url[url.index("/", 8) :]
         reply = self.pages[path] if path in self.pages else self.otherwise(path)
         if isinstance(reply, int):
-            return Answer(reply)
+            return ProbeAnswer(reply)
         if reply.startswith("-> "):
-            return Answer(302, location=locate(reply[3:], url).url)
-        return Answer(200, analyse(url, reply.encode(), "text/html; charset=utf-8", [], [], ()))
+            return ProbeAnswer(302, location=locate(reply[3:], url).url)
+        return ProbeAnswer(200, analyse(url, reply.encode(), "text/html; charset=utf-8", [], [], ()))
 
     def probe(self, url):
         self.probes.append(url)
@@ -349,11 +349,12 @@ def test_probes_and_state_stay_bounded_whatever_the_host_does(seed):
 
 
 def test_answers_without_a_page_or_a_web_address_are_left_alone():
-    for answer in (Answer(200), Answer(302, location="mailto:a@site.test")):
+    for answer in (ProbeAnswer(200), ProbeAnswer(302, location="mailto:a@site.test")):
         assert wanted(Probes(), ORIGIN + "/a", answer, 0, random.Random(0)) == []
         assert judge(Probes(), ORIGIN + "/a", answer) is None
     assert (
-        judge(Probes(), ORIGIN + "/a", Answer(200, Analysis(title="Not found", text="word " * 10**6))) is None
+        judge(Probes(), ORIGIN + "/a", ProbeAnswer(200, Analysis(title="Not found", text="word " * 10**6)))
+        is None
     )
 
 

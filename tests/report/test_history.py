@@ -17,7 +17,7 @@ def log(site, path, event, at=None):
 
 
 def next_run(site):
-    history.save_snapshot(site.report().parts[0].survey)
+    history.save_snapshot(site.report().parts[0].inventory)
     begin_run(site.store, "site", is_first=False)
 
 
@@ -57,7 +57,7 @@ def test_findings_are_new_or_fixed_against_the_last_run():
 
     for _ in range(2):  # a report's own snapshot does not become its baseline
         report = site.report()
-        history.save_snapshot(report.parts[0].survey)
+        history.save_snapshot(report.parts[0].inventory)
         changes = report.facts.changes
         assert (changes.new, changes.gone) == (0, 1)
         assert {each.kind: (each.new, each.fixed) for each in changes.findings} == {
@@ -83,8 +83,8 @@ def test_a_check_that_did_not_run_makes_nothing_new_or_fixed():
 def test_snapshots_level_off():
     site, start = MadeUp(), time.time()
     site.page("/")
-    survey = site.report().parts[0].survey
+    inventory = site.report().parts[0].inventory
     for hour in range(0, 24 * 60, 6):
         site.store.now = lambda hour=hour: start + 3600 * hour
-        history.save_snapshot(survey)
+        history.save_snapshot(inventory)
     assert 30 <= len(list(site.store.scan(SPACES.findings))) <= 33

@@ -7,7 +7,7 @@ from made_up_traces import KINDS, make_trace
 from googlebotlike.cli.main import main
 from googlebotlike.policy.recrawl import DAY
 from googlebotlike.simulation.policies import ours, round_robin
-from googlebotlike.simulation.replay import Outcome, compare, replay
+from googlebotlike.simulation.replay import Staleness, compare, replay
 from googlebotlike.simulation.trace import Trace, TracedPage, read_trace
 
 SHARED = Path(__file__).parents[3] / "shared" / "data" / "traces"
@@ -29,7 +29,7 @@ def shared_trace(name):
 def test_staleness_runs_from_the_first_unseen_change_to_the_fetch_or_the_end():
     # The first page is fetched at 10 and 30, the second at 20 and 40.
     trace = Trace(40, [TracedPage([4, 6, 35]), TracedPage([20, 21])])
-    assert replay(trace, round_robin([], 20), 20) == Outcome((6 + 5 + 0 + 19) / 80, 4)
+    assert replay(trace, round_robin([], 20), 20) == Staleness((6 + 5 + 0 + 19) / 80, 4)
 
 
 def test_spare_fetches_keep_intervals_in_proportion():

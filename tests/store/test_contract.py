@@ -62,7 +62,7 @@ def test_updates_from_several_clients_all_count(location, opener):
     assert stores[0].get("s", ["n"]) == {"n": b"200"}
 
 
-def test_a_survey_never_misses_work_that_is_changing_hands(location, opener):
+def test_a_heartbeat_never_misses_work_that_is_changing_hands(location, opener):
     ours, theirs = opener(location), opener(location)
     ours.commit("c", None, Batch(offers=by_ref(entry("a", 1))))
     watcher, peer = ours.join("c", "idle")[0], theirs.join("c", "idle")[0]
@@ -70,16 +70,16 @@ def test_a_survey_never_misses_work_that_is_changing_hands(location, opener):
     def take_and_give_back():
         """At every moment, the host is due or the peer is busy."""
         for _ in range(300):
-            theirs.survey("c", peer, "busy", 0)
+            theirs.heartbeat("c", peer, "busy", 0)
             theirs.lease("c", peer, ["a"])
             theirs.commit("c", peer, Batch(releases={"a": 0.0}))
-            theirs.survey("c", peer, "idle", 0)
+            theirs.heartbeat("c", peer, "idle", 0)
 
     with ThreadPoolExecutor(1) as thread:
         working = thread.submit(take_and_give_back)
         while not working.done():
-            survey = ours.survey("c", watcher, "idle", 0)
-            assert survey.due or survey.workers[peer] == "busy"
+            heartbeat = ours.heartbeat("c", watcher, "idle", 0)
+            assert heartbeat.due or heartbeat.workers[peer] == "busy"
     working.result()
 
 
@@ -119,7 +119,7 @@ def test_a_patch_changes_only_its_fields_and_wakes_the_holder(store):
     for fields in (edit | {"links_digest": 1, "reason": "new"}, edit | {"reason": None}):
         store.commit("c", other, Batch(patches={("a", 1): fields, ("a", 2): fields}))
     assert list(store.entries("c")) == [entry("a", 1, Lane.REFRESH, 5.0, **result, **edit)]
-    assert store.survey("c", holder, "", 0).due == ["a"]
+    assert store.heartbeat("c", holder, "", 0).due == ["a"]
 
 
 def test_a_patch_follows_a_put_and_one_that_would_spoil_the_page_writes_nothing(store):
@@ -137,9 +137,9 @@ def test_a_host_has_one_holder_and_wakes_for_others(store):
     assert store.lease("c", one, ["a", "unknown"]) == ["a"]
     assert store.lease("c", two, ["a", "b"]) == ["b"]
     store.commit("c", one, Batch(offers=by_ref(entry("a", 2), entry("b", 2))))
-    assert store.survey("c", one, "z", 0) == (["b"], None, {"a": one, "b": two}, {one: "z", two: "y"})
+    assert store.heartbeat("c", one, "z", 0) == (["b"], None, {"a": one, "b": two}, {one: "z", two: "y"})
     store.commit("c", one, Batch(releases={"a": 50.5, "b": None}))
-    assert store.survey("c", one, "z", 50)[:3] == (["b"], 50.5, {"b": two})
+    assert store.heartbeat("c", one, "z", 50)[:3] == (["b"], 50.5, {"b": two})
 
 
 def test_a_worker_that_was_ended_writes_nothing(location, opener, store):
@@ -152,12 +152,12 @@ def test_a_worker_that_was_ended_writes_nothing(location, opener, store):
     for attempt in (
         lambda: store.commit("c", worker, stale),
         lambda: store.lease("c", worker, ["a"]),
-        lambda: store.survey("c", worker, "", 0),
+        lambda: store.heartbeat("c", worker, "", 0),
     ):
         with pytest.raises(LeaseLost):
             attempt()
     assert (queued(store, "a"), store.get("s", ["k"]), store.change_range("c")) == ([1], {}, (0, 0))
-    assert other.survey("c", other.join("c", "")[0], "", 0).due == ["a"]
+    assert other.heartbeat("c", other.join("c", "")[0], "", 0).due == ["a"]
 
 
 def test_deep_positions_and_counts_stay_exact_as_a_queue_changes(store):
@@ -276,15 +276,15 @@ def random_step(store, workers, chance):
     crew = workers.setdefault(crawler, [])
     worker = chance.choice(crew[-3:]) if crew else None
     action = chance.choices(
-        ["commit", "lease", "survey", "join", "leave", "weigh", "expire", "forget"],
+        ["commit", "lease", "heartbeat", "join", "leave", "weigh", "expire", "forget"],
         [40, 15, 20, 5, 2, 5, 2, 1],
     )[0]
     if action == "join" or not worker:
         joined, others = store.join(crawler, "new")
         crew.append(joined)
         return others
-    if action == "survey":
-        due, next_wake, holders, live = store.survey(
+    if action == "heartbeat":
+        due, next_wake, holders, live = store.heartbeat(
             crawler, worker, f"{chance.random()}", chance.uniform(-1, 5)
         )
         holders = {host: crew.index(holder) for host, holder in holders.items()}

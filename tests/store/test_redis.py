@@ -113,7 +113,7 @@ def test_a_passing_refusal_is_waited_out(refusal, redis, opener, caplog, tmp_pat
 def test_eviction_of_expiring_keys_costs_the_store_nothing(redis, opener, caplog):
     store = opener(redis.url)
     worker, _ = store.join("c", "")
-    store.survey("c", worker, "", 0)
+    store.heartbeat("c", worker, "", 0)
     assert all(redis.client.ttl(key) == -1 for key in redis.client.scan_iter())
     used = redis.client.info("memory")["used_memory"]
     redis.client.config_set("maxmemory", used + 2_000_000, "maxmemory-policy", "volatile-lru")
@@ -170,7 +170,7 @@ def test_a_silent_worker_lives_as_long_as_its_process(redis, opener, monkeypatch
     watcher, _ = store.join("c", "")
 
     def lives():
-        return "silent" in store.survey("c", watcher, "", 0).workers.values()
+        return "silent" in store.heartbeat("c", watcher, "", 0).workers.values()
 
     with subprocess.Popen([sys.executable, "-c", code, redis.url], stdin=subprocess.PIPE) as process:
         try:
@@ -202,7 +202,7 @@ def test_a_full_or_evicting_redis_is_reported(redis, opener, monkeypatch):
     with pytest.raises(StoreError, match="is full"):
         writer.commit("c", None, Batch(changes=[b"x"]))
     redis.client.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
-    for attempt in (lambda: opener(redis.url), lambda: running.survey("c", worker, "", 0)):
+    for attempt in (lambda: opener(redis.url), lambda: running.heartbeat("c", worker, "", 0)):
         with pytest.raises(StoreError, match="noeviction"):
             attempt()
     assert log_of(opener(redis.url, create=False)) == []

@@ -114,7 +114,7 @@ def steps_of_each_query(store, size):
         "find": lambda: store.find("c", refs),
         "get": lambda: store.get("c/s", ["a 1", "a 2"]),
         "changes": lambda: [*store.changes("c", size - 5)],
-        "survey": lambda: store.survey("c", worker, "", 0),
+        "heartbeat": lambda: store.heartbeat("c", worker, "", 0),
         "lease": lambda: store.lease("c", worker, ["a"]),
         "weigh": lambda: store.weigh("c", dict.fromkeys(refs, 2.0)),
     }

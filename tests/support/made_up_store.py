@@ -74,9 +74,9 @@ class MadeUp:
 
     def details(self, kind):
         """What is said of each URL under a kind of finding, by path."""
-        survey = self.report().parts[0].survey
-        found = survey.findings.found[kind].items()
-        return {survey.table.urls[number].url.removeprefix(ORIGIN): detail for number, detail in found}
+        inventory = self.report().parts[0].inventory
+        found = inventory.findings.found[kind].items()
+        return {inventory.table.urls[number].url.removeprefix(ORIGIN): detail for number, detail in found}
 
     def checks(self):
         return {check.kind: check.result for check in self.facts().checks}

@@ -16,8 +16,8 @@ from scrapy.http import Response
 from googlebotlike import signals
 from googlebotlike.config import DAY, Config
 from googlebotlike.errors import StoreError
-from googlebotlike.extensions.alerts.book import Book, Condition, Report
 from googlebotlike.extensions.alerts.incidents import ERRORS, WINDOW, Alert, ErrorWatch
+from googlebotlike.extensions.alerts.state import AlertState, Condition, Observation
 from googlebotlike.extensions.alerts.words import headline, one_line
 from googlebotlike.http.meta import EXCUSED
 from googlebotlike.http.requests import origin_and_host
@@ -40,13 +40,13 @@ MOST_HOSTS_WATCHED = 50_000
 class Alerts:
     def __init__(self, crawler: Crawler, config: Config, store: StoreClient, lifecycle: Lifecycle) -> None:
         self._store, self._lifecycle = store, lifecycle
-        self._book = Book(config.alert_to, config.day / DAY)
+        self._state = AlertState(config.alert_to, config.day / DAY)
         self._mailer: Mailer | None = None
         if config.alert_to:
             from googlebotlike.extensions.alerts import mail
 
             self._mailer = mail.Mailer(crawler.settings, config.alert_to)
-        self._reports: list[Report] = []
+        self._reports: list[Observation] = []
         self._next_looks: dict[Condition, float] = {}
         self._watches: dict[str, ErrorWatch] = {}
         self._updater: asyncio.Task[None] | None = None
@@ -59,7 +59,7 @@ class Alerts:
         crawler.signals.connect(self._close, scrapy_signals.spider_closed)
 
     async def _open(self) -> None:
-        for condition, incident in (await self._store.run(self._book.incidents)).items():
+        for condition, incident in (await self._store.run(self._state.incidents)).items():
             if not incident.active:
                 self._next_looks[condition] = 0.0
             elif condition.kind == ERRORS:
@@ -100,7 +100,7 @@ class Alerts:
         return self._watches.setdefault(host, ErrorWatch())
 
     def _report(self, host: str, kind: str, active: bool, detail: str) -> None:
-        self._reports.append(Report(Condition(host, kind), active, one_line(redact(detail))))
+        self._reports.append(Observation(Condition(host, kind), active, one_line(redact(detail))))
 
     async def _keep_updating(self) -> None:
         while not self._ended.is_set():
@@ -113,7 +113,7 @@ class Alerts:
         due = [condition for condition, at in self._next_looks.items() if at <= now]
         if not (reports or due or forced):
             return
-        alerts, looks = await self._store.run(lambda store: self._book.update(store, reports, due, forced))
+        alerts, looks = await self._store.run(lambda store: self._state.update(store, reports, due, forced))
         self._next_looks = {key: at for key, at in (self._next_looks | looks).items() if at < math.inf}
         for alert in alerts:
             level = logging.WARNING if alert.active else logging.INFO
@@ -135,7 +135,7 @@ class Alerts:
 
     async def _mail(self, mailer: "Mailer") -> None:
         store = self._store
-        while alerts := await store.run(self._book.take_mail):
+        while alerts := await store.run(self._state.take_mail):
             sent: list[Alert] = []
             try:
                 await mailer.send(alerts, sent)
@@ -143,7 +143,7 @@ class Alerts:
                 logger.error("An alert could not be mailed, and is kept for later: %s", one_line(repr(error)))
                 return
             finally:
-                await store.run(partial(self._book.return_mail, sent=sent))
+                await store.run(partial(self._state.return_mail, sent=sent))
 
     async def _close(self, reason: str) -> None:
         if self._lifecycle.failure or not self._updater:

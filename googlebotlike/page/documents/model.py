@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from googlebotlike.page.evidence import Kind, Lines
+from googlebotlike.page.evidence import BlockKind, Lines
 from googlebotlike.page.model import PageTooComplex
 
 MAX_PAGES = 5000  # of a PDF
@@ -27,16 +27,16 @@ class Extract:
     _targets: dict[int, str] = field(default_factory=dict)
     _size: int = 0
 
-    def add(self, text: str, kind: Kind = Kind.PROSE) -> None:
+    def add(self, text: str, kind: BlockKind = BlockKind.PROSE) -> None:
         """Add each line of a text. Only code keeps its blank lines."""
         self._size += len(text)
         if self._size > MAX_TEXT:
             raise UnreadableDocument(f"the document has over {MAX_TEXT:,} characters of text")
         lines = [line.rstrip() for line in text.splitlines()]
-        lines = (lines or [""]) if kind is Kind.CODE else list(filter(None, lines))
+        lines = (lines or [""]) if kind is BlockKind.CODE else list(filter(None, lines))
         self._texts += lines
         self._kinds.append(kind * len(lines))
-        if kind is Kind.HEADING and lines and not self.heading:
+        if kind is BlockKind.HEADING and lines and not self.heading:
             self.heading = lines[0]
 
     def link(self, reference: str, text: str = "") -> None:

@@ -10,7 +10,7 @@ import anydoc
 
 from googlebotlike.page.documents import model
 from googlebotlike.page.documents.model import Extract, UnreadableDocument
-from googlebotlike.page.evidence import Kind
+from googlebotlike.page.evidence import BlockKind
 
 _PROPERTIES = ("docProps/core.xml", "meta.xml")
 _TITLE = re.compile(rb"<dc:title>([^<]*)")
@@ -27,9 +27,9 @@ def read_office(body: bytes) -> Extract:
         raise UnreadableDocument(f"the document is too large to read ({error.limit})") from None
     except anydoc.ConvertError:
         raise UnreadableDocument("the document is damaged, or in a format that is not read") from None
-    _add_blocks(extract, document.blocks, Kind.PROSE)
+    _add_blocks(extract, document.blocks, BlockKind.PROSE)
     for note in document.notes:
-        _add_blocks(extract, note.blocks, Kind.PROSE)
+        _add_blocks(extract, note.blocks, BlockKind.PROSE)
     if document.assets and not extract.lines().texts:
         raise UnreadableDocument("the document is only scanned: it has pictures, and no text")
     return extract
@@ -53,7 +53,7 @@ def _check_package(body: bytes) -> str:
         raise UnreadableDocument(f"the document is {'damaged' if is_whole else 'cut short'}") from None
 
 
-def _add_blocks(extract: Extract, blocks: Iterable[anydoc.Block], kind: Kind) -> None:
+def _add_blocks(extract: Extract, blocks: Iterable[anydoc.Block], kind: BlockKind) -> None:
     for block in blocks:
         table = block.table
         if table and table.kind == "data":
@@ -61,17 +61,17 @@ def _add_blocks(extract: Extract, blocks: Iterable[anydoc.Block], kind: Kind) ->
                 links: _Links = []
                 cells = [_flat(slot.cell.blocks, links) if slot.cell else "" for slot in row]
                 if any(cells):
-                    _add(extract, " ".join(" | ".join(cells).split()), Kind.ROW, links)
+                    _add(extract, " ".join(" | ".join(cells).split()), BlockKind.ROW, links)
         elif block.content is not None:
             links = []
-            _add(extract, _inline(block.content, links), Kind.HEADING if block.level else kind, links)
+            _add(extract, _inline(block.content, links), BlockKind.HEADING if block.level else kind, links)
         elif block.text:
-            extract.add(block.text, Kind.CODE)
+            extract.add(block.text, BlockKind.CODE)
         else:
-            _add_blocks(extract, _children(block), Kind.ITEM if block.list else kind)
+            _add_blocks(extract, _children(block), BlockKind.ITEM if block.list else kind)
 
 
-def _add(extract: Extract, text: str, kind: Kind, links: _Links) -> None:
+def _add(extract: Extract, text: str, kind: BlockKind, links: _Links) -> None:
     extract.add(text.strip(), kind)
     for link in links:
         extract.link(*link)

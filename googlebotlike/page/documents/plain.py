@@ -3,7 +3,7 @@
 import re
 
 from googlebotlike.page.documents.model import Extract
-from googlebotlike.page.evidence import Kind
+from googlebotlike.page.evidence import BlockKind
 
 _FENCE = re.compile(r" {0,3}(```|~~~)")
 _HEADING = re.compile(r" {0,3}#{1,6} +(.*)")
@@ -16,7 +16,7 @@ _LINK = re.compile(
 
 def read_csv(source: str) -> Extract:
     extract = Extract()
-    extract.add(source, Kind.ROW)
+    extract.add(source, BlockKind.ROW)
     return extract
 
 
@@ -25,7 +25,7 @@ def read_markdown(source: str) -> Extract:
     for line in source.strip("\r\n").splitlines():
         mark = _FENCE.match(line)
         if fence or mark:
-            extract.add(line, Kind.CODE)
+            extract.add(line, BlockKind.CODE)
             if mark and fence in ("", mark[1]):
                 fence = "" if fence else mark[1]
             continue
@@ -33,7 +33,11 @@ def read_markdown(source: str) -> Extract:
             extract.title = extract.heading = heading[1].strip("# ")
         extract.add(
             line,
-            Kind.CODE if line[:1].isspace() and line.strip() else Kind.ROW if "|" in line else Kind.PROSE,
+            BlockKind.CODE
+            if line[:1].isspace() and line.strip()
+            else BlockKind.ROW
+            if "|" in line
+            else BlockKind.PROSE,
         )
         for link in _LINK.finditer(line):
             extract.link(link["inline"] or link["defined"] or link["bare"], link["text"] or "")

@@ -8,7 +8,7 @@ from googlebotlike.page.documents.formats import Format
 from googlebotlike.page.documents.model import Extract, UnreadableDocument
 from googlebotlike.page.documents.plain import read_csv, read_markdown
 from googlebotlike.page.evidence import Lines
-from googlebotlike.page.links import MAX_LINKS, Resolver, normalised
+from googlebotlike.page.links import MAX_LINKS, LinkResolver, normalised
 from googlebotlike.page.model import Analysis, Link
 from googlebotlike.urls import Target
 
@@ -26,7 +26,7 @@ def read_document(page: Analysis, kind: Format | None, own: Target, body: bytes,
     page.title = _short(extract.title, _TITLE_LENGTH) or page.heading
     if not page.title and kind and kind.is_binary:
         page.title = _short(lines.texts[0], _TITLE_LENGTH)
-    resolver, links = Resolver(own, own.url, "utf-8"), dict[int, Link]()
+    resolver, links = LinkResolver(own, own.url, "utf-8"), dict[int, Link]()
     for reference, text in extract.links.items():
         target = resolver.target(reference)
         if isinstance(target, int):

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from statistics import median_low
 
+from googlebotlike.report.inventory import Inventory
 from googlebotlike.report.model import GooglebotVisits
-from googlebotlike.report.survey import Survey
 from googlebotlike.report.table import GOOD
 from googlebotlike.urls import BadUrl, hostname_of, locate
 from googlebotlike.verification.access_log import MAX_PAGE, LineCounts, read_hits
@@ -18,7 +18,9 @@ UNVISITED, WASTE = "unvisited_by_googlebot", "googlebot_waste"
 _FRUITLESS = ("duplicate", "trap", "soft_404", "noindex")  # though they answer 200
 
 
-def check_access_logs(survey: Survey, origin: str, paths: Sequence[str], check: Check) -> GooglebotVisits:
+def check_access_logs(
+    inventory: Inventory, origin: str, paths: Sequence[str], check: Check
+) -> GooglebotVisits:
     lines, days = LineCounts(), set[str]()
     hostname = hostname_of(locate(origin).host)
     hits = (hit for path in paths for hit in read_hits(path, lines, hostname, days))
@@ -33,7 +35,7 @@ def check_access_logs(survey: Survey, origin: str, paths: Sequence[str], check: 
         results["unknown"],
         lines.unreadable,
     )
-    findings = survey.findings
+    findings = inventory.findings
     unverified = f"{counted(visits.unverified_hits, 'hit')} could not be verified; `verify` says why."
     for kind in (UNVISITED, WASTE):
         if not fetches:
@@ -44,13 +46,15 @@ def check_access_logs(survey: Survey, origin: str, paths: Sequence[str], check: 
         if visits.unverified_hits:
             findings.partial[kind] = unverified
     if fetches:
-        _check_unvisited(survey, visits, _check_waste(survey, visits, fetches))
+        _check_unvisited(inventory, visits, _check_waste(inventory, visits, fetches))
     return visits
 
 
-def _check_waste(survey: Survey, visits: GooglebotVisits, fetches: list[tuple[str, str, int]]) -> set[int]:
+def _check_waste(
+    inventory: Inventory, visits: GooglebotVisits, fetches: list[tuple[str, str, int]]
+) -> set[int]:
     """Returns the URLs that Googlebot got an answer from."""
-    table, visited = survey.table, set()
+    table, visited = inventory.table, set()
     by_state: Counter[str] = Counter()
     wasted: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for page, status, count in fetches:
@@ -72,16 +76,16 @@ def _check_waste(survey: Survey, visits: GooglebotVisits, fetches: list[tuple[st
         detail = "; ".join(
             f"{counted(count, 'fetch', 'fetches')}: {why}" for why, count in whys.most_common()
         )
-        survey.findings.add(WASTE, number, detail)
-    survey.findings.rank[WASTE] = {number: whys.total() for number, whys in wasted.items()}
+        inventory.findings.add(WASTE, number, detail)
+    inventory.findings.rank[WASTE] = {number: whys.total() for number, whys in wasted.items()}
     visits.hits_by_state = dict(by_state.most_common())
     return visited
 
 
-def _check_unvisited(survey: Survey, visits: GooglebotVisits, visited: set[int]) -> None:
+def _check_unvisited(inventory: Inventory, visits: GooglebotVisits, visited: set[int]) -> None:
     pages = {
         number: url
-        for number, url in enumerate(survey.table.urls)
+        for number, url in enumerate(inventory.table.urls)
         # The log's reader cuts longer paths.
         if url.state in GOOD
         and url.url.startswith(f"{visits.origin}/")
@@ -89,13 +93,13 @@ def _check_unvisited(survey: Survey, visits: GooglebotVisits, visited: set[int])
     }
     visits.pages, visits.pages_fetched = len(pages), len(visited & pages.keys())
     if not pages:
-        survey.findings.not_run[UNVISITED] = f"The crawl has indexed no page of {visits.origin}."
+        inventory.findings.not_run[UNVISITED] = f"The crawl has indexed no page of {visits.origin}."
         return
     usual = median_low(url.weight for url in pages.values())
     for number, url in pages.items():
         if number not in visited and (url.weight >= 0.99 * usual or url.in_sitemap):
-            linked = f"{counted(survey.graph.inlinks(number), 'link')} to it"
-            survey.findings.add(UNVISITED, number, linked + ", and a sitemap lists it" * url.in_sitemap)
+            linked = f"{counted(inventory.graph.inlinks(number), 'link')} to it"
+            inventory.findings.add(UNVISITED, number, linked + ", and a sitemap lists it" * url.in_sitemap)
 
 
 def _dates(days: set[str]) -> Iterator[str]:

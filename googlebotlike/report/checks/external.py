@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from googlebotlike.page.audit import unpack_audit
-from googlebotlike.report.survey import Survey
+from googlebotlike.report.inventory import Inventory
 from googlebotlike.report.table import GOOD, WAITING
 from googlebotlike.wording import counted
 
@@ -25,31 +25,35 @@ class LinkResult(NamedTuple):
 Checker = Callable[[dict[str, set[str]]], dict[str, LinkResult]]
 
 
-def check_external(surveys: list[Survey], check: Checker) -> None:
-    named = [_named(survey) for survey in surveys]
+def check_external(inventories: list[Inventory], check: Checker) -> None:
+    named = [_named(inventory) for inventory in inventories]
     mentions: Counter[str] = Counter()
     hosts: defaultdict[str, set[str]] = defaultdict(set)
-    for survey, by_kind in zip(surveys, named, strict=True):
+    for inventory, by_kind in zip(inventories, named, strict=True):
         for url, pages in chain(by_kind[LINKS].items(), by_kind[IMAGES].items()):
             mentions[url] += len(pages)
-            hosts[url].update(survey.table.urls[page].host for page in pages)
+            hosts[url].update(inventory.table.urls[page].host for page in pages)
     results = check({url: hosts[url] for url, _ in mentions.most_common(MOST_CHECKED)})
     # With no word from any other site, the fault is more likely our own network's.
-    ours = {host.host for survey in surveys for host in survey.hosts}
+    ours = {host.host for inventory in inventories for host in inventory.hosts}
     is_online = any(
         result.detail.startswith("HTTP") and url.split("/")[2] not in ours for url, result in results.items()
     )
-    for survey, by_kind in zip(surveys, named, strict=True):
-        if why := survey.findings.not_run.get(_LIKE):
-            survey.findings.not_run |= dict.fromkeys(by_kind, why)
+    for inventory, by_kind in zip(inventories, named, strict=True):
+        if why := inventory.findings.not_run.get(_LIKE):
+            inventory.findings.not_run |= dict.fromkeys(by_kind, why)
         else:
-            _apply(survey, by_kind, results, is_online=is_online)
+            _apply(inventory, by_kind, results, is_online=is_online)
 
 
 def _apply(
-    survey: Survey, named: dict[str, dict[str, list[int]]], results: dict[str, LinkResult], *, is_online: bool
+    inventory: Inventory,
+    named: dict[str, dict[str, list[int]]],
+    results: dict[str, LinkResult],
+    *,
+    is_online: bool,
 ) -> None:
-    table, findings = survey.table, survey.findings
+    table, findings = inventory.table, inventory.findings
     for kind, by_url in named.items():
         del findings.not_run[kind]
         unverified: Counter[str] = Counter()
@@ -59,29 +63,29 @@ def _apply(
             )
             if url in results:
                 number = table.adopt(url, "external", detail)
-                survey.graph.unstored.setdefault(number, []).extend(sources)
+                inventory.graph.unstored.setdefault(number, []).extend(sources)
                 if verdict == "broken" or (verdict == "silent" and is_online):
                     findings.found[kind][number] = detail
                     continue
             if verdict != "sound":
                 unverified[detail.partition(",")[0][:80]] += 1
-        findings.rank[kind] = {number: survey.graph.inlinks(number) for number in findings.found[kind]}
+        findings.rank[kind] = {number: inventory.graph.inlinks(number) for number in findings.found[kind]}
         if unverified:
             gaps = findings.not_run if unverified.total() == len(by_url) else findings.partial
             why = "; ".join(f"{count:,} × {detail}" for detail, count in unverified.most_common(3))
             gaps[kind] = (
                 f"{unverified.total():,} of {counted(len(by_url), 'URL')} could not be checked: {why}."
             )
-        elif survey.unaudited:
+        elif inventory.unaudited:
             findings.partial[kind] = findings.partial.get(_LIKE, "")
 
 
-def _named(survey: Survey) -> dict[str, dict[str, list[int]]]:
+def _named(inventory: Inventory) -> dict[str, dict[str, list[int]]]:
     """By kind, the URLs of indexed pages' links and images, with those pages."""
-    table = survey.table
+    table = inventory.table
     named: dict[str, dict[str, list[int]]] = {LINKS: {}, IMAGES: {}}
-    for page, record in table.records(survey.store, survey.spaces.audits):
-        if table.urls[page].state in GOOD and survey.findings.ran(_LIKE):
+    for page, record in table.records(inventory.store, inventory.spaces.audits):
+        if table.urls[page].state in GOOD and inventory.findings.ran(_LIKE):
             outlinks = unpack_audit(record).outlinks()
             for url in outlinks.external:
                 if (known := table.number_of(url)) is None or table.urls[known].state in _UNFETCHED:

@@ -1,14 +1,14 @@
 """The findings that show in the link graph."""
 
 from googlebotlike.report.findings import Findings
-from googlebotlike.report.graph import LinkGraph
+from googlebotlike.report.graph import Inlinks
 from googlebotlike.report.table import GOOD, UrlTable
 
 DEEPEST = 4  # clicks
 _KINDS = {"not_found": "broken_links", "forbidden": "client_errors", "client_error": "client_errors"}
 
 
-def is_wanted(number: int, table: UrlTable, graph: LinkGraph) -> bool:
+def is_wanted(number: int, table: UrlTable, graph: Inlinks) -> bool:
     """Whether a link, a sitemap or a seed still leads to the URL. Without a graph, any may."""
     ways = (table.urls[each] for each in (number, *graph.redirects_to.get(number, ())))
     return (
@@ -18,7 +18,7 @@ def is_wanted(number: int, table: UrlTable, graph: LinkGraph) -> bool:
     )
 
 
-def check_links(table: UrlTable, graph: LinkGraph, findings: Findings) -> None:
+def check_links(table: UrlTable, graph: Inlinks, findings: Findings) -> None:
     for number, (url, depth) in enumerate(zip(table.urls, graph.depths, strict=True)):
         if depth > DEEPEST and url.state in GOOD:
             findings.found["deep_pages"][number] = f"{depth} clicks from the start"

@@ -2,7 +2,7 @@
 
 from googlebotlike.report.checks.links import is_wanted
 from googlebotlike.report.findings import Findings
-from googlebotlike.report.graph import LinkGraph
+from googlebotlike.report.graph import Inlinks
 from googlebotlike.report.table import UrlTable
 from googlebotlike.store.records import TOO_MANY_REDIRECTS
 from googlebotlike.wording import counted
@@ -10,7 +10,7 @@ from googlebotlike.wording import counted
 KIND = "redirect_chains"
 
 
-def check_redirects(table: UrlTable, graph: LinkGraph, findings: Findings) -> None:
+def check_redirects(table: UrlTable, graph: Inlinks, findings: Findings) -> None:
     urls, on_chains = table.urls, set()
     led_to = {target for source, target in graph.next_hop.items() if source != target}
     for number, url in enumerate(urls):

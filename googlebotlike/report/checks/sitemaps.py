@@ -3,7 +3,7 @@
 import numpy as np
 
 from googlebotlike.report.findings import Findings
-from googlebotlike.report.graph import LinkGraph
+from googlebotlike.report.graph import Inlinks
 from googlebotlike.report.table import WAITING, Url, UrlTable
 from googlebotlike.store.base import Store
 from googlebotlike.store.listing import HostFacts
@@ -41,7 +41,7 @@ def update_listings(store: Store, crawler: str, table: UrlTable) -> None:
             url.in_sitemap = number in listed
 
 
-def check_listed(table: UrlTable, graph: LinkGraph, findings: Findings) -> None:
+def check_listed(table: UrlTable, graph: Inlinks, findings: Findings) -> None:
     for number, url in enumerate(table.urls):
         if url.in_sitemap:
             if url.state in _EXCLUDED:

@@ -16,7 +16,7 @@ from googlebotlike.report.checks.pages import PageChecks
 from googlebotlike.report.checks.redirects import check_redirects
 from googlebotlike.report.figures import share
 from googlebotlike.report.findings import Findings
-from googlebotlike.report.graph import LinkGraph
+from googlebotlike.report.graph import Inlinks
 from googlebotlike.report.health import CONDITION_OF_FAULT, Checkup, Host
 from googlebotlike.report.kinds import KINDS, Basis
 from googlebotlike.report.table import GOOD, WAITING, UrlTable
@@ -35,12 +35,12 @@ _ON_REQUEST = {
 }
 
 
-class _DeviceSample(Struct):
+class _DeviceRecord(Struct):
     url: str
     differences: list[str]
 
 
-class Survey:
+class Inventory:
     def __init__(self, store: Store, crawler: str) -> None:
         self.store, self.crawler, self.spaces = store, crawler, Spaces(crawler)
         self.settings = load(store, self.spaces.notes, RUN_SETTINGS, RunSettings)
@@ -55,7 +55,7 @@ class Survey:
         table, findings = self.table, self.findings
         table.close()
         sitemaps.update_listings(store, crawler, table)
-        self.graph = LinkGraph(store, crawler, table)
+        self.graph = Inlinks(store, crawler, table)
         for check in (check_links, check_redirects, sitemaps.check_listed):
             check(table, self.graph, findings)
         markup = MarkupChecks(table, findings, self._declared)
@@ -129,7 +129,7 @@ class Survey:
         samples = 0
         for _, stored in self.store.scan(self.spaces.devices):
             samples += 1
-            sample = msgspec.json.decode(stored, type=_DeviceSample)
+            sample = msgspec.json.decode(stored, type=_DeviceRecord)
             if sample.differences and (number := self.table.number_of(sample.url)) is not None:
                 self.findings.add("device_differences", number, " ".join(sample.differences))
         if not samples:

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from googlebotlike.errors import StoreError
-from googlebotlike.store.redis_link import Link
+from googlebotlike.store.redis_link import RedisLink
 
 BEATS_PER_LIFE = 8
 
 
-class Heartbeat:
-    def __init__(self, connect: Callable[[], Link], crawler: str, worker: str, life: float) -> None:
+class KeepAlive:
+    def __init__(self, connect: Callable[[], RedisLink], crawler: str, worker: str, life: float) -> None:
         self._connect, self._crawler, self._worker, self._life = connect, crawler, worker, life
         self._stopped = threading.Event()
-        threading.Thread(target=self._keep_beating, name="googlebotlike-heartbeat", daemon=True).start()
+        threading.Thread(target=self._keep_beating, name="googlebotlike-keepalive", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()

@@ -49,7 +49,7 @@ class Traps(Struct):
     reopened: bool = False
 
 
-class Visit(NamedTuple):
+class FirstFetch(NamedTuple):
     """The first fetch of a page."""
 
     url: str

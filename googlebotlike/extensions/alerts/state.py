@@ -34,18 +34,18 @@ class Condition(NamedTuple):
         return f"{self.host} {self.kind}"
 
 
-class Report(NamedTuple):
+class Observation(NamedTuple):
     condition: Condition
     active: bool
     detail: str
 
 
-class Outbox(Struct):
+class PendingMail(Struct):
     alerts: list[Alert] = []
     taken_until: float = 0.0
 
 
-class Book:
+class AlertState:
     def __init__(self, recipients: Sequence[str], scale: float) -> None:
         # A crawler that tells other people, or nobody, must not use up these people's alert.
         self._space = f"alerts {digest(' '.join(sorted(recipients)).lower().encode()):x}"
@@ -61,7 +61,7 @@ class Book:
     def update(
         self,
         store: Store,
-        reports: Sequence[Report],
+        reports: Sequence[Observation],
         due: Collection[Condition],
         forced: Collection[Condition],
     ) -> tuple[list[Alert], dict[Condition, float]]:
@@ -109,7 +109,9 @@ class Book:
         def change(found: Mapping[str, bytes], now: float) -> dict[str, bytes]:
             outbox = _outbox_in(found)
             taken[:] = outbox.alerts[:LETTERS_AT_ONCE] if outbox.taken_until <= now else []
-            return {OUTBOX: msgspec.json.encode(Outbox(outbox.alerts, now + SENDING_TIME))} if taken else {}
+            return (
+                {OUTBOX: msgspec.json.encode(PendingMail(outbox.alerts, now + SENDING_TIME))} if taken else {}
+            )
 
         store.update(self._space, [OUTBOX], change)
         return taken
@@ -117,10 +119,10 @@ class Book:
     def return_mail(self, store: Store, sent: Sequence[Alert]) -> None:
         def change(found: Mapping[str, bytes], now: float) -> dict[str, bytes | None]:
             left = [alert for alert in _outbox_in(found).alerts if alert not in sent]
-            return {OUTBOX: msgspec.json.encode(Outbox(left)) if left else None}
+            return {OUTBOX: msgspec.json.encode(PendingMail(left)) if left else None}
 
         store.update(self._space, [OUTBOX], change)
 
 
-def _outbox_in(found: Mapping[str, bytes]) -> Outbox:
-    return msgspec.json.decode(found.get(OUTBOX, b"{}"), type=Outbox)
+def _outbox_in(found: Mapping[str, bytes]) -> PendingMail:
+    return msgspec.json.decode(found.get(OUTBOX, b"{}"), type=PendingMail)

@@ -16,14 +16,14 @@ class Objection(NamedTuple):
     fails: bool = True
 
 
-def objections(facts: Facts, gates: Collection[str]) -> Iterator[Objection]:
-    """A gate is a kind of finding, or a severity, which takes in the graver ones."""
-    mildest = max((rank for rank, severity in enumerate(SEVERITIES) if severity in gates), default=-1)
+def objections(facts: Facts, conditions: Collection[str]) -> Iterator[Objection]:
+    """A condition is a kind of finding, or a severity, which takes in the graver ones."""
+    mildest = max((rank for rank, severity in enumerate(SEVERITIES) if severity in conditions), default=-1)
     for finding in facts.findings:
-        if finding.kind in gates or SEVERITIES.index(finding.severity) <= mildest:
+        if finding.kind in conditions or SEVERITIES.index(finding.severity) <= mildest:
             yield Objection(f"{finding.kind}: {finding.title}, {counted(finding.urls, 'URL')}.")
     # A severity passes over the checks that need asking for, but not over a crawl that fetched nothing.
-    required = {*gates, "site_down"} if mildest >= 0 else gates
+    required = {*conditions, "site_down"} if mildest >= 0 else conditions
     for check in facts.checks:
         if check.kind in required and check.result == "not_run":
             yield Objection(f"{check.kind}: not checked. {check.note}")
