@@ -18,6 +18,7 @@ BIN = Path(sys.executable).parent
 PEERS = Path(__file__).resolve().parent / "peers"
 FEED = "pages.jsonl"
 UNPACED = ["-s", "GOOGLEBOTLIKE_MAX_RATE=0"]
+PIPELINE = ["-s", 'ITEM_PIPELINES={"pipeline.TidyPipeline": 300}']
 Command = list[str | Path]
 
 
@@ -31,15 +32,15 @@ class Run:
 
 
 def ours(urls: Sequence[str], *options: str) -> Command:
-    return [BIN / "googlebotlike", "crawl", *urls, "-O", FEED, *UNPACED, *options]
+    return [BIN / "googlebotlike", "crawl", *urls, "-O", FEED, *UNPACED, *PIPELINE, *options]
 
 
 def scrapy(spider: str, *options: str) -> Command:
-    return [BIN / "scrapy", "runspider", PEERS / spider, "-O", FEED, "-L", "WARNING", *options]
+    return [BIN / "scrapy", "runspider", PEERS / spider, "-O", FEED, "-L", "WARNING", *PIPELINE, *options]
 
 
-def stock(urls: Sequence[str], *options: str) -> Command:
-    return scrapy("stock.py", "-a", f"urls={','.join(urls)}", *options)
+def stock(urls: Sequence[str], *options: str, spider: str = "stock.py") -> Command:
+    return scrapy(spider, "-a", f"urls={','.join(urls)}", *options)
 
 
 def timed(command: Command, folder: Path) -> Run:
@@ -47,6 +48,7 @@ def timed(command: Command, folder: Path) -> Run:
     # With any proxy variable, even no_proxy, Scrapy reads the whole environment for each request.
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     environment["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
+    environment["PYTHONPATH"] = str(PEERS)
     cpu, started = _children_cpu(), time.perf_counter()
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     run = Run(time.perf_counter() - started, _children_cpu() - cpu)

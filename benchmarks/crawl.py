@@ -1,11 +1,13 @@
 """Times whole crawls side by side, from nginx on loopback: python benchmarks/crawl.py [ROW...]
 
-Rows:
-  docs     the first crawl of four documentation sites: ours, stock, crawlee and fetch-only
-  heavy    600 heavy news and shop pages: ours and stock
-  addon    one unchanged spider: stock, addon (with the add-on) and extractor (with our LinkExtractor too)
-  second   a second whole pass over the unchanged documentation sites
-  startup  `googlebotlike --help`, and a crawl of one page: ours and stock
+Rows, each with a project's pipeline on:
+  docs      the first crawl of four documentation sites: ours, stock, crawlee and fetch-only
+  markdown  the same with Markdown: ours and crawl4ai
+  wcxb      1,475 real pages of all kinds, as one site: ours and stock
+  floor     a spider that parses nothing: fetch-only, and addon (the same with the add-on)
+  addon     a CrawlSpider: stock, addon (with the add-on) and extractor (with our LinkExtractor too)
+  second    a second whole pass over the unchanged documentation sites
+  startup   `googlebotlike --help`, and a crawl of one page: ours and stock
 
 Exits with 1 if the contenders of a row found different pages.
 """
@@ -15,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from contenders import (
@@ -34,10 +37,10 @@ from contenders import (
     verdict,
 )
 from docsites import DOC_SITES, Sites, serve_doc_sites, serve_folders
-from heavy_site import PAGES, build_heavy_site
+from wcxb_site import build_wcxb_site
 
-ROWS = ("docs", "heavy", "addon", "second", "startup")
-CONTENDERS = ("ours", "stock", "crawlee", "fetch-only", "addon", "extractor")
+ROWS = ("docs", "markdown", "wcxb", "floor", "addon", "second", "startup")
+CONTENDERS = ("ours", "stock", "crawlee", "crawl4ai", "fetch-only", "addon", "extractor")
 ADDON = ["-s", 'ADDONS={"googlebotlike.Addon": 0}', *UNPACED]
 
 
@@ -48,41 +51,45 @@ class Benchmark:
         self.agreed = True
 
     def docs(self) -> None:
-        with serve_doc_sites(self._args.sites) as sites:
+        with self._doc_sites() as sites:
             commands = {"ours": ours(sites), "stock": stock(sites)}
-            python = self._args.crawlee_python
-            if subprocess.run([python, "-c", "import crawlee"], capture_output=True).returncode:
-                print("  Crawlee is skipped: pip install 'crawlee[parsel]', and see --crawlee-python.")
-            else:
-                commands["crawlee"] = [python, PEERS / "crawlee_parsel.py", FEED, *sites]
+            commands |= self._peer("crawlee", "crawlee_parsel.py", sites)
             if set(commands) & set(self._args.only):
                 commands["fetch-only"] = scrapy("fetch_only.py", "-a", f"listing={self._listing}")
             walls = self._race(commands, sites)
         _speed_up(walls, "ours", "stock", 6)
-        _speed_up(walls, "ours", "crawlee", 3.5)
-        if {"ours", "fetch-only"} <= walls.keys():
-            print(f"  ours takes {walls['ours'] / walls['fetch-only']:.2f} times as long as parsing nothing")
+        _speed_up(walls, "ours", "crawlee", 2)
 
-    def heavy(self) -> None:
-        if not PAGES.is_dir():
-            print(f"  Skipped: {PAGES} is absent.")
-            return
-        build_heavy_site(root := self._folder())
+    def markdown(self) -> None:
+        with self._doc_sites() as sites:
+            commands = {"ours": ours(sites, "--markdown")} | self._peer("crawl4ai", "crawl4ai_http.py", sites)
+            _speed_up(self._race(commands, sites), "ours", "crawl4ai", 10)
+
+    def wcxb(self) -> None:
+        build_wcxb_site(root := self._folder())
         with serve_folders([root], directives="charset utf-8;") as sites:
-            _speed_up(self._race({"ours": ours(sites), "stock": stock(sites)}, sites), "ours", "stock", 4)
+            _speed_up(self._race({"ours": ours(sites), "stock": stock(sites)}, sites), "ours", "stock", 5)
+
+    def floor(self) -> None:
+        with self._doc_sites() as sites:
+            self._listing.write_text("\n".join(sorted(crawled(ours(sites), self._folder(), sites).pages)))
+            plain = scrapy("fetch_only.py", "-a", f"listing={self._listing}")
+            walls = self._race({"fetch-only": plain, "addon": plain + ADDON}, sites)
+        if len(walls) == 2:
+            verdict("% slower with the add-on", 100 * (walls["addon"] / walls["fetch-only"] - 1), most=20)
 
     def addon(self) -> None:
         extractor = ["-a", "extractor=googlebotlike.linkextractors.LinkExtractor"]
-        with serve_doc_sites(self._args.sites) as sites:
-            options = {"stock": [], "addon": ADDON, "extractor": ADDON + extractor}
-            walls = self._race({name: stock(sites, *options[name]) for name in options}, sites)
-        if {"stock", "addon"} <= walls.keys():
-            verdict("% slower with the add-on", 100 * (walls["addon"] / walls["stock"] - 1), most=5)
-        _speed_up(walls, "extractor", "stock", 3)
+        options = {"stock": [], "addon": ADDON, "extractor": ADDON + extractor}
+        with self._doc_sites() as sites:
+            commands = {name: stock(sites, *options[name], spider="crawl_spider.py") for name in options}
+            walls = self._race(commands, sites)
+        _speed_up(walls, "addon", "stock", 1)
+        _speed_up(walls, "extractor", "stock", 2.5)
 
     def second(self) -> None:
         runs: dict[str, list[Run]] = {"first": [], "second": []}
-        with serve_doc_sites(self._args.sites) as sites:
+        with self._doc_sites() as sites:
             for _ in range(self._args.repeat):
                 folder = self._folder()
                 runs["first"].append(crawled(ours(sites), folder, sites))
@@ -109,13 +116,23 @@ class Benchmark:
             for name, its in runs.items():
                 its.append(crawled(commands[name], self._folder(), sites))
                 if name == next(iter(runs)):
-                    self._listing.write_text("\n".join(its[-1].pages))
+                    self._listing.write_text("\n".join(sorted(its[-1].pages)))
         return self._report(runs) if runs else {}
 
     def _report(self, runs: Mapping[str, list[Run]]) -> dict[str, float]:
         walls = tabulate(runs)
         self.agreed &= same_pages(runs)
         return walls
+
+    def _doc_sites(self) -> AbstractContextManager[Sites]:
+        return serve_doc_sites(self._args.sites, held_out=not self._args.tuning_sites)
+
+    def _peer(self, name: str, script: str, sites: Sites) -> dict[str, Command]:
+        python, has_it = self._args.peers_python, f"import importlib.metadata as m; m.version('{name}')"
+        if subprocess.run([python, "-c", has_it], capture_output=True).returncode:
+            print(f"  {name} is skipped: see --peers-python.")
+            return {}
+        return {name: [python, PEERS / script, FEED, *sites]}
 
     def _folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._scratch))
@@ -137,8 +154,9 @@ def main() -> int:
         "--sites", type=int, choices=range(1, len(DOC_SITES) + 1), default=len(DOC_SITES), help="default: all"
     )
     parser.add_argument(
-        "--crawlee-python", metavar="PATH", default=sys.executable, help="a Python that has crawlee[parsel]"
+        "--peers-python", metavar="PATH", default=sys.executable, help="has crawlee[parsel] and crawl4ai"
     )
+    parser.add_argument("--tuning-sites", action="store_true", help="use these for profiling")
     args = parser.parse_args()
     if args.repeat < 1 or not set(args.rows) <= set(ROWS):
         parser.error(f"--repeat is at least 1, and the rows are: {', '.join(ROWS)}")

@@ -75,7 +75,8 @@ def serve_folders(roots: Iterable[Path], *, tls: Path | None = None, directives:
     )
     with tempfile.TemporaryDirectory(prefix="nginx-") as folder:
         Path(folder, "nginx.conf").write_text(CONFIG.format(servers=servers))
-        nginx = subprocess.Popen([NGINX, "-p", folder, "-c", "nginx.conf"])
+        user = [] if os.geteuid() else ["-g", "user root;"]  # under `unshare -r` there is no other
+        nginx = subprocess.Popen([NGINX, "-p", folder, "-c", "nginx.conf", *user])
         try:
             for place in places:
                 _await_listener(place, nginx)
