@@ -8,6 +8,13 @@ from web import Site
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 
 
+@pytest.fixture(autouse=True)
+def _forget_the_project():
+    """A command that runs in this process names its project here, and later subprocesses would inherit that."""
+    yield
+    os.environ.pop("SCRAPY_SETTINGS_MODULE", None)
+
+
 @pytest.fixture
 def serve():
     """Starts a web.Site, on a loopback address of its own unless one is given."""

@@ -108,9 +108,10 @@ class SqliteStore(Store):
 
     def join(self, crawler: str, status: str) -> tuple[str, int]:
         worker = secrets.token_hex(8)
-        self._locks[worker] = lock = self._lock(worker)
         try:
-            lock.acquire()
+            if self._folder:  # a store in memory has no other process to tell
+                self._locks[worker] = lock = self._lock(worker)
+                lock.acquire()
         except OSError as error:
             raise self._db.fault(error) from None
         self._live_workers(crawler)
@@ -125,9 +126,10 @@ class SqliteStore(Store):
                 "UPDATE hosts SET worker = NULL, wake = 0 WHERE crawler = ? AND worker = ?", crawler, worker
             )
             self._db.run("DELETE FROM workers WHERE id = ?", worker)
-        lock = self._locks.pop(worker, None) or self._lock(worker)
-        lock.release()
-        Path(lock.lock_file).unlink(missing_ok=True)
+        if self._folder:
+            lock = self._locks.pop(worker, None) or self._lock(worker)
+            lock.release()
+            Path(lock.lock_file).unlink(missing_ok=True)
 
     def heartbeat(self, crawler: str, worker: str, status: str, until: float) -> Heartbeat:
         run = self._db.run
@@ -348,13 +350,13 @@ class SqliteStore(Store):
         return self._mapping(sql, hosts, crawler)
 
     def _lock(self, worker: str) -> BaseFileLock:
-        assert self._folder, "a store in memory has no workers"
+        assert self._folder
         return FileLock(self._folder / "workers" / worker, blocking=False, thread_local=False)
 
     def _live_workers(self, crawler: str) -> dict[str, str]:
         live = {}
         for worker, status in self._db.run("SELECT id, status FROM workers WHERE crawler = ?", crawler):
-            if worker in self._locks or self._is_held(self._lock(worker)):
+            if not self._folder or worker in self._locks or self._is_held(self._lock(worker)):
                 live[worker] = status
             else:
                 self.leave(crawler, worker)

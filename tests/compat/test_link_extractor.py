@@ -8,7 +8,7 @@ import pytest
 from scrapy.http import HtmlResponse, XmlResponse
 from scrapy.linkextractors import LinkExtractor as Stock
 
-from googlebotlike import linkextractors
+from googlebotlike.compat import link_extractor
 from googlebotlike.linkextractors import LinkExtractor
 
 SHARED = Path(__file__).resolve().parents[3] / "shared/data/pages"
@@ -114,9 +114,9 @@ def test_documentation_gives_scrapys_links(site):
 
 
 def test_pages_share_answers_and_long_links_are_not_kept():
-    linkextractors._resolve.cache_clear()
+    link_extractor._resolve.cache_clear()
     for number in range(5):
         body = f'<a href="x.html#s{number}"></a><a href="/y"></a><a href="/{"z" * 2000}"></a>'
         response = HtmlResponse(f"http://a.test/d/{number}.html", body=body.encode())
         assert len(LinkExtractor().extract_links(response)) == 3
-    assert linkextractors._resolve.cache_info().currsize == 2
+    assert link_extractor._resolve.cache_info().currsize == 2
