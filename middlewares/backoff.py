@@ -21,11 +21,11 @@ from twisted.internet.error import ConnectError, NoRouteError
 
 from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.http.meta import EXCUSED, MAX_BYTES, SIDE
-from googlebotlike.http.requests import origin_and_host, side_request
+from googlebotlike.http.requests import origin_and_host
 from googlebotlike.http.responses import describe, header
 from googlebotlike.http.shortages import shortage_in
 from googlebotlike.policy.pace import Observation, Result, read_retry_after, result_of
-from googlebotlike.politeness.fetcher import SideFetcher
+from googlebotlike.politeness.fetcher import SideFetcher, side_request
 from googlebotlike.politeness.robots_cache import RobotsCache
 from googlebotlike.politeness.routes import RoutePaused, route_of
 from googlebotlike.politeness.throttle import NotYet, Throttle

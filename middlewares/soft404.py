@@ -12,13 +12,13 @@ from googlebotlike.compat.downloader import download_unseen
 from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import GivenUp
 from googlebotlike.http.meta import MAX_BYTES, SIDE, SITE, SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
-from googlebotlike.http.requests import origin_and_host, side_request
+from googlebotlike.http.requests import origin_and_host
 from googlebotlike.http.responses import HTML_TYPES, body_format, media_type, redirect_target
 from googlebotlike.page.model import PageTooComplex
 from googlebotlike.policy import soft404
 from googlebotlike.policy.pace import Result, result_of
 from googlebotlike.policy.soft404 import ProbeAnswer, Probes
-from googlebotlike.politeness.fetcher import SideFetcher
+from googlebotlike.politeness.fetcher import SideFetcher, side_request
 from googlebotlike.politeness.prober import Prober, Unprobed
 from googlebotlike.politeness.robots_cache import RobotsCache
 from googlebotlike.runtime.analyser import Analyser

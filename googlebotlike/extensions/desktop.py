@@ -15,12 +15,11 @@ from googlebotlike import signals
 from googlebotlike.config import Config
 from googlebotlike.errors import StoreError
 from googlebotlike.http.meta import FROM_PUBLIC, TRUNCATED
-from googlebotlike.http.requests import side_request
 from googlebotlike.http.responses import body_format, redirect_target
 from googlebotlike.page.model import Analysis
 from googlebotlike.policy.devices import View, differences, is_sampled, same_place
 from googlebotlike.policy.verdict import LONGEST_REFRESH
-from googlebotlike.politeness.fetcher import SideFetcher
+from googlebotlike.politeness.fetcher import SideFetcher, side_request
 from googlebotlike.politeness.robots_cache import RobotsCache
 from googlebotlike.runtime.analyser import Analyser
 from googlebotlike.runtime.lifecycle import Lifecycle

@@ -9,7 +9,6 @@ from scrapy import Request
 from googlebotlike.errors import StoreError
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.http.meta import MAX_BYTES
-from googlebotlike.http.requests import side_request
 from googlebotlike.indexing.changes import ChangeDetector
 from googlebotlike.indexing.redirects import keeps_path
 from googlebotlike.indexing.visit import Visit
@@ -17,7 +16,7 @@ from googlebotlike.page.model import Analysis
 from googlebotlike.policy import blocks
 from googlebotlike.policy.blocks import Glimpse, Look
 from googlebotlike.policy.verdict import Evidence, PageState, judge
-from googlebotlike.politeness.fetcher import SideFetcher
+from googlebotlike.politeness.fetcher import SideFetcher, side_request
 from googlebotlike.politeness.robots_cache import RobotsCache
 from googlebotlike.runtime.analyser import Analyser
 from googlebotlike.store.base import Want

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from scrapy import Request, Spider
 
+from googlebotlike.compat.meta import DELAY_DEADLINE
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.frontier.job import Job, JobState
 from googlebotlike.frontier.request_codec import Unstorable, decode_request, encode_request
@@ -15,7 +16,7 @@ from googlebotlike.store.records import RECURRING, Entry, Lane
 MAX_CLAIMS = 500_000
 CANNOT_REBUILD = "its request cannot be rebuilt"
 # These differ with the link that was followed, and are no reason to write.
-_INCIDENTAL = ("depth", "link_text", "download_latency", "_delay_deadline")
+_INCIDENTAL = ("depth", "link_text", "download_latency", DELAY_DEADLINE)
 
 
 class KnownRequests:

@@ -14,12 +14,12 @@ from googlebotlike.errors import StoreError
 from googlebotlike.exceptions import BadCertificate, GivenUp, PrivateAddress
 from googlebotlike.http.dns import Resolver
 from googlebotlike.http.meta import FROM_PUBLIC, MAX_BYTES
-from googlebotlike.http.requests import origin_and_host, side_request
+from googlebotlike.http.requests import origin_and_host
 from googlebotlike.http.responses import describe, header, redirect_target
 from googlebotlike.inputs.robots import ROBOTS_MAX_BYTES, Rules, decode_robots
 from googlebotlike.policy import robots
 from googlebotlike.policy.robots import RobotsFile, Standing
-from googlebotlike.politeness.fetcher import SideFetcher
+from googlebotlike.politeness.fetcher import SideFetcher, side_request
 from googlebotlike.politeness.routes import RoutePaused, route_of
 from googlebotlike.politeness.throttle import Throttle
 from googlebotlike.runtime.lifecycle import Lifecycle

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from scrapy import Request
 
+from googlebotlike.compat.meta import has_proxy_from_environment
 from googlebotlike.exceptions import GivenUp
 from googlebotlike.http.meta import DIVERTED, SIDE, WAIT_UNTIL
 from googlebotlike.http.requests import origin_and_host
@@ -31,7 +32,7 @@ class RoutePaused(GivenUp):
 def route_of(request: Request) -> str:
     """Empty for a direct request, and for the one proxy that the environment names for all."""
     proxy = request.meta.get("proxy")
-    if not proxy or request.meta.get("_scheme_proxy"):
+    if not proxy or has_proxy_from_environment(request):
         return ""
     return _route(proxy, request.headers.get(b"Proxy-Authorization") or b"")
 

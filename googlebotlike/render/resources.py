@@ -17,9 +17,9 @@ from googlebotlike.exceptions import GivenUp, PrivateAddress
 from googlebotlike.frontier.frontier import Frontier
 from googlebotlike.http.dns import Resolver
 from googlebotlike.http.meta import ANONYMOUS, FROM_PUBLIC, MAX_BYTES, SIDE, TRUNCATED
-from googlebotlike.http.requests import side_request
 from googlebotlike.http.responses import describe, redirect_target
 from googlebotlike.indexing.redirects import MAX_HOPS
+from googlebotlike.politeness.fetcher import side_request
 from googlebotlike.politeness.host_rates import HostRates
 from googlebotlike.politeness.robots_cache import RobotsCache
 from googlebotlike.render.model import (

@@ -14,11 +14,11 @@ from selectolax.lexbor import LexborHTMLParser
 
 from googlebotlike.errors import StoreError
 from googlebotlike.http.meta import MAX_BYTES, TRUNCATED
-from googlebotlike.http.requests import side_request
 from googlebotlike.http.responses import HTML_TYPES, describe, media_type, redirect_target
 from googlebotlike.inputs.sites import Credentials, Login
 from googlebotlike.page.login_form import fill_in, find_form
 from googlebotlike.policy.pace import is_passing_fault
+from googlebotlike.politeness.fetcher import side_request
 from googlebotlike.urls import BadUrl, origin_of
 
 logger = logging.getLogger(__name__)
