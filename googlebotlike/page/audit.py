@@ -14,7 +14,7 @@ from msgspec import Struct
 from googlebotlike.page.directives import absolute
 from googlebotlike.page.document import HtmlDocument
 from googlebotlike.page.model import Link
-from googlebotlike.urls import MAX_URL_LENGTH, Target, origin_of
+from googlebotlike.urls import MAX_URL_LENGTH, Target, origin_of, redact
 from googlebotlike.zstandard import zstd
 
 LONGEST_TEXT = 300  # of a title, description or h1
@@ -101,7 +101,7 @@ def read_markup(document: HtmlDocument, own: Target, base: str) -> Markup:
 def pack_audit(markup: Markup, title: str, canonical: str | None, links: Sequence[Link]) -> bytes:
     """`canonical` is the one in force, which may come from a header."""
     audit, outlinks, host = markup
-    audit.title = title[:LONGEST_TEXT]
+    audit.title = redact(title)[:LONGEST_TEXT]
     canonicals = dict.fromkeys(filter(None, [canonical, *audit.canonicals]))
     audit.canonicals = list(canonicals)[:5] if len(canonicals) > 1 else []
     ours = [link for link in links if link.host == host]
@@ -121,7 +121,7 @@ def _compressed(value: object) -> bytes:
 
 
 def _words(text: str) -> str:
-    return " ".join(text[: 10 * LONGEST_TEXT].split())[:LONGEST_TEXT]
+    return " ".join(redact(text[: 10 * LONGEST_TEXT]).split())[:LONGEST_TEXT]
 
 
 def _description(document: HtmlDocument) -> str:

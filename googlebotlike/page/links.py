@@ -11,7 +11,7 @@ from googlebotlike.page import markers
 from googlebotlike.page.content import Content
 from googlebotlike.page.document import HtmlDocument
 from googlebotlike.page.model import Link
-from googlebotlike.urls import BadUrl, OtherScheme, Target, locate, origin_of
+from googlebotlike.urls import BadUrl, OtherScheme, Target, locate, origin_of, redact
 
 MAX_LINKS = 100_000
 
@@ -174,7 +174,8 @@ def _resolve(href: str, base: str, is_whole: bool) -> Target | int | None:
 @lru_cache(maxsize=1 << 14)
 def _anchor_appeal(text: str) -> tuple[float, frozenset[str], str]:
     """How much an anchor text invites a click, its words, and the text on one short line."""
-    text = " ".join(markers.ANY.sub(" ", text).split())[:_ANCHOR_LENGTH]
+    # A link often shows its own URL, password and all.
+    text = " ".join(redact(markers.ANY.sub(" ", text)).split())[:_ANCHOR_LENGTH]
     words = frozenset(_WORD.findall(text.lower()))
     if len(words) <= 4 and _LEGAL_WORDS.search(text.lower()):
         return _LEGAL, words, text

@@ -60,6 +60,16 @@ def test_external_links_and_images_are_kept_without_credentials():
     assert "secret" not in repr(outlinks)
 
 
+def test_a_url_that_is_shown_as_text_loses_its_credentials():
+    page = analysed(
+        """<a href="/own">https://me:secret@shop.test/own</a><a href="//a.test/">http://me:secret@a.test/</a>
+        <a rel="nofollow" href="//b.test/">See http://me:secret@b.test/</a>"""
+    )
+    outlinks = unpack_audit(page.audit).outlinks()
+    assert outlinks.texts == ["https://shop.test/own"]
+    assert sorted(outlinks.external.values()) == ["See http://b.test/", "http://a.test/"]
+
+
 def test_an_edit_shows_where_long_lines_part():
     long, many = "word " * 500, [f"line {number}" for number in range(30)]
     edit = unpack_edit(pack_edit(f"same\n{long}old", "\n".join(["same", f"{long}new", *many])))
