@@ -26,10 +26,10 @@ def details(inventory: Inventory, period: Period, name: str) -> Mapping[int, str
 
 
 def groups(inventory: Inventory, kind: str) -> list[list[int]]:
-    """The URLs of each host that share a detail, the largest group first."""
-    alike, urls = defaultdict(list), inventory.table.urls
-    for number, detail in inventory.findings.found[kind].items():
-        alike[urls[number].host, detail].append(number)
+    """The URLs of each host that share a detail: the largest group first, and its most important URL."""
+    alike, urls, found = defaultdict(list), inventory.table.urls, inventory.findings.found[kind]
+    for number in sorted(found, key=lambda number: urls[number].weight, reverse=True):
+        alike[urls[number].host, found[number]].append(number)
     return sorted(alike.values(), key=len, reverse=True)
 
 
