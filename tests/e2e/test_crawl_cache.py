@@ -144,7 +144,7 @@ def test_what_is_shared_and_what_is_not(serve, work):
     site, proxy = serve(shared | unshared), serve(default=page("Through the proxy"))
     work.project(SPIDER)
     options = {
-        "/same-header": {"headers": {"X-Shop": "1"}},
+        "/same-header": {"headers": {"Accept-Language": "fr"}},
         "/login": {"headers": {"Authorization": "Basic aHVudGVyMg=="}},
         "/key": {"headers": {"X-Api-Key": "hunter2"}},
         "/cookie": {"cookies": {"user": "hunter2"}},

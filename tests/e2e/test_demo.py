@@ -2,17 +2,24 @@ import json
 import re
 import shlex
 
+from made_up_store import MadeUp
+
+from googlebotlike.demo.workspace import claim_folder, claim_store
 from googlebotlike.store.base import Batch
 from googlebotlike.store.location import open_store
 
 
-def test_the_demo_shows_the_whole_product_and_can_be_run_again(work, serve):
+def test_the_demo_shows_the_whole_product_and_replaces_an_earlier_one(work, serve):
     # Neither the project that it is run in nor a proxy has any say.
     work.project("", 'GOOGLEBOTLIKE_STORE = "own-store"\nGOOGLEBOTLIKE_WARC = "own-archive"\n')
     proxy = serve()
     work.env["http_proxy"] = proxy.origin
-    work.command("demo", "my 100% demo")
     keepsake = work.folder / "my 100% demo" / "notes.txt"
+    claim_folder(keepsake.parent)
+    earlier = MadeUp(keepsake.parent / "store")
+    claim_store(earlier.store, "site")
+    earlier.page("/")
+    earlier.commit().close()
     keepsake.write_text("mine")
     told = work.command("demo", "my 100% demo", "-o", "shop.html").stdout
 

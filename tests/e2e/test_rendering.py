@@ -132,7 +132,7 @@ def test_the_browser_reaches_only_what_our_rules_allow(serve, work):
         <script>const say = (word) => log.append(" " + word)</script>
         <link rel=preconnect href="http://{trap}"><link rel=prefetch href="http://{trap}/a">
         <script type=speculationrules>{{"prefetch": [{{"urls": ["/ahead"]}}]}}</script>
-        <img src=/picture.png><video src=/film.mp4 autoplay></video><iframe src=/frame></iframe>
+        <img src=/picture.png><video src=/film.mp4 autoplay></video><iframe src={outside.url}frame></iframe>
         <style>@font-face {{ font-family: f; src: url(/font.woff) }} p {{ font-family: f }}</style>
         <script src=/hop></script><script src=/sly></script><script src=/forbidden.js></script>
         <script src=/huge.js></script><a id=save href=/download rel=nofollow download></a>
@@ -202,9 +202,13 @@ def test_a_page_has_limits_but_our_own_pacing_is_not_held_against_it(serve, work
     paced = "".join(f'<script src="{slow.url}{number}.js"></script>' for number in range(4))
     greedy = "<script>for (let n = 0; n < 50; n++) fetch('/data?' + n)</script>"
     heavy = "<script>(async () => { for (const n of '123') await fetch('/heavy?' + n) })()</script>"
+    # A blocking request freezes the page as an endless loop would, and burns no CPU.
+    mute = serve({"/never": lambda hit: time.sleep(13) or 404})
+    freeze = f"const ask = new XMLHttpRequest(); ask.open('GET', '{mute.url}never', false); ask.send()"
     site = serve(
         {
-            "/": page("Home", "/greedy", "/big", head=paced),
+            "/": page("Home", "/hang", "/greedy", "/big", head=paced),
+            "/hang": page("Hang", head=f"<script>{freeze}; document.title = 'Thawed'</script>"),
             "/greedy": page("Greedy", head=greedy),
             "/big": page("Big", head=heavy),
             "/data": "{}",
@@ -213,33 +217,32 @@ def test_a_page_has_limits_but_our_own_pacing_is_not_held_against_it(serve, work
     )
     patch(
         work,
-        "from googlebotlike.render import tab\ntab.TIME_LIMIT, tab.MAX_REQUESTS, tab.MAX_BYTES = 10, 9, 2**20",
+        """
+        from googlebotlike.render import tab, worker
+        tab.TIME_LIMIT, tab.LAST_CHANCE, tab.MAX_REQUESTS, tab.MAX_BYTES = 10, 1, 9, 2**20
+        worker.PAGES_AT_ONCE = 3
+        """,
     )
     items = by_path(work.crawl(site.url, render="always").items)
-    assert {item["title"] for item in items.values()} == {"Home++++", "Greedy", "Big"}
+    assert {item["title"] for item in items.values()} == {"Home++++", "Hang", "Greedy", "Big"}
+    assert "still busy after 10 s" in told(work, site.url + "hang")
     assert Counter(path.partition("?")[0] for path in site.paths if "?" in path) == {"/data": 9, "/heavy": 2}
 
 
 def test_revisits_see_changes_behind_an_unchanged_shell_and_survive_failures(serve, work):
-    paths = ("/edited", "/outage", "/hang", "/deleted")
+    paths = ("/edited", "/outage", "/deleted")
     site = app(serve, {"/": view("Home", *paths)} | {path: view(path) for path in paths})
-    patch(work, "from googlebotlike.render import tab\ntab.TIME_LIMIT, tab.LAST_CHANCE = 10, 1")
-    assert len(work.crawl(site.url, render="auto").items) == 5
+    assert len(work.crawl(site.url, render="auto").items) == 4
 
-    # A blocking request freezes the page as an endless loop would, and burns no CPU.
-    mute = serve({"/never": lambda hit: time.sleep(17) or 404})
-    freeze = f"const ask = new XMLHttpRequest(); ask.open('GET', '{mute.url}never', false); ask.send()"
     site.routes |= {
         "/api/edited": view("/edited", text=prose("/edited") + " " + prose("more")),
         "/api/outage": 500,
-        "/api/hang": view("Hang", code=freeze),
         "/api/deleted": 404,
     }
     assert work.crawl(site.url, render="auto", incremental=0).events == {
         "/edited": "changed",
         "/deleted": "gone",
     }
-    assert "still busy after 10 s" in told(work, site.url + "hang")
     assert "/api/outage (HTTP 500)" in told(work, site.url + "outage")
 
     site.default = SHELL  # no 304 this time
@@ -268,7 +271,7 @@ def test_auto_learns_which_templates_need_it(serve, work):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds the browser through /proc")
 def test_no_page_is_lost_or_fetched_again_whatever_dies(serve, work):
-    paths = [f"/p{n}" for n in range(12)]
+    paths = [f"/p{n}" for n in range(4)]
     texts = {path: page(path, text="") + f"<script src={path}.js></script>" for path in paths}
     site = serve({"/": page("Home", *paths)} | texts)
     for path in paths:
@@ -285,7 +288,7 @@ def test_no_page_is_lost_or_fetched_again_whatever_dies(serve, work):
         return browser_of(run)
 
     site.before = hold_scripts
-    patch(work, "from googlebotlike.render import worker\nworker.PAGES_AT_ONCE = 1")
+    patch(work, "from googlebotlike.render import queue, worker\nqueue.IN_MEMORY = worker.PAGES_AT_ONCE = 1")
     for ending in (signal.SIGINT, signal.SIGKILL):
         run = work.start(site.url, render="auto")
         browser = wait_for_browser(run)

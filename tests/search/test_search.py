@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import signal
 
 import pytest
 from web import flat_site, page, prose, wait_for
@@ -244,5 +245,5 @@ def test_search_after_and_during_a_real_crawl(serve, work):
     (home,) = json.loads(work.command("search", "acme", "--json").stdout)
     assert len(home["sitelinks"]) == 6 and not found[f"{site.url}p1"]["sitelinks"]
     assert {link["url"] for link in home["sitelinks"]} <= {item["url"] for item in work.export()}
-    run.popen.terminate()
+    run.popen.send_signal(signal.SIGTERM)
     assert run.wait().events["/hidden"] == "new"
