@@ -32,6 +32,7 @@ def try_seed(seed: int, kind: str, forkers: SimpleQueue[Forker]) -> Counter[str]
             print(f"{kind}, seed {seed}:", *str(breach).splitlines(), flush=True)
             return trial.counts + Counter(breach=1)
     shutil.rmtree(folder)
+    print(f"{kind}, seed {seed}: kept", file=sys.stderr, flush=True)
     return trial.counts
 
 
@@ -47,10 +48,13 @@ def main() -> int:
         forkers: SimpleQueue[Forker] = SimpleQueue()
         for _ in range(min(args.jobs, args.seeds)):
             forkers.put(stack.enter_context(Forker()))
+        trials = [
+            (kind, pool.submit(try_seed, seed, kind, forkers))
+            for seed in range(args.first, args.first + args.seeds)
+            for kind in args.stores
+        ]
         for kind in args.stores:
-            seeds = range(args.first, args.first + args.seeds)
-            trials = [pool.submit(try_seed, seed, kind, forkers) for seed in seeds]
-            counts = sum((trial.result() for trial in trials), Counter())
+            counts = sum((trial.result() for store, trial in trials if store == kind), Counter())
             breaches += counts["breach"]
             print(f"{kind}: {args.seeds} seeds, {counts.pop('breach', 0)} with a breach")
             print("   ", ", ".join(f"{name}: {count:,}" for name, count in counts.most_common()), flush=True)
