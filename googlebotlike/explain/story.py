@@ -34,6 +34,7 @@ _SOURCES = {
     "views": "It was named in imported views",
     "link": "By a link on {referrer}",
     "sitemap": "In the sitemap {referrer}",
+    "feed": "As a feed that {referrer} announces",
     "redirect": "By a redirect from {referrer}",
     "canonical": "As the canonical that {referrer} declares",
     "robots.txt": "Through {referrer}, or at the usual place for a sitemap",

@@ -13,7 +13,7 @@ from googlebotlike.page.model import Link
 from googlebotlike.policy.verdict import PageState
 from googlebotlike.store.base import Ref
 from googlebotlike.store.bulk import place_when_due
-from googlebotlike.store.records import Entry, Lane, Page
+from googlebotlike.store.records import ANNOUNCED, Entry, Lane, Page
 from googlebotlike.urls import Target, locate
 
 logger = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class Discovery:
         self._frontier.offer(entry)
 
     def refusal(self, page: Page) -> str | None:
-        if page.is_sitemap or page.depth == 0:
+        if page.depth == 0 or (page.is_sitemap and page.source != ANNOUNCED):
             return self.exclusion(page)
         if 0 < self.depth_limit < page.depth:
             return f"it is more than DEPTH_LIMIT={self.depth_limit} links from a seed"

@@ -1,6 +1,7 @@
-"""Queues sitemaps, and applies what they list to the frontier."""
+"""Queues sitemaps and the feeds that pages announce, and applies what they list to the frontier."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,11 +16,12 @@ from googlebotlike.indexing.link_graph import BASE_WEIGHT
 from googlebotlike.indexing.revisits import note_fetch, plan_revisit
 from googlebotlike.indexing.visit import Visit
 from googlebotlike.inputs import sitemaps
+from googlebotlike.policy import waste
 from googlebotlike.policy.lastmod import LISTING_WEEK, revised_due
 from googlebotlike.policy.verdict import PageState
 from googlebotlike.politeness.robots_cache import RobotsCache
 from googlebotlike.runtime.parser_pool import ParserPool
-from googlebotlike.store.records import Entry, Lane, Page
+from googlebotlike.store.records import ANNOUNCED, Entry, Lane, Page
 from googlebotlike.urls import BadUrl, Target, digest, locate, origin_of, sitemap_key
 from googlebotlike.wording import counted
 
@@ -28,6 +30,9 @@ logger = logging.getLogger(__name__)
 MAX_NESTING = 3  # indexes above a sitemap
 SITEMAP_WEIGHT = 5.0
 _SET_BY_SITEMAPS = ("in_sitemap", "listed_at", "lastmod", "lastmod_moved", "due", "why_due")
+SITE_WIDE = 5  # pages that announce a feed, before it counts as more than one page's comments
+MOST_FEEDS = 4  # that one run takes on for a host
+_MOST_COUNTED = 10_000
 STEP = 1000  # URLs handled between turns of the event loop
 
 
@@ -50,6 +55,8 @@ class Sitemaps:
         )
         self._audits, self._robots, self._pool, self._now = audits, robots, pool, now
         self._looked: dict[str, float] = {}  # for each origin, the date of the robots.txt that was looked in
+        self._announcements: Counter[str] = Counter()  # by the feed's URL
+        self._feeds: dict[str, set[str]] = {}  # by host
 
     def offer(self, target: Target, page: Page, owner: str) -> None:
         """One that lies elsewhere, as on a CDN, is kept with the host that names it."""
@@ -67,6 +74,9 @@ class Sitemaps:
             self._frontier.fetch_soon(entry)
 
     def look_for(self, visit: Visit) -> None:
+        if (analysis := visit.analysis) and not analysis.directives.nofollow:
+            for feed in analysis.feeds:
+                self._note_feed(visit, feed)
         origin = origin_of(visit.page.url)
         permission = self._robots.known(origin)
         version = permission.file.fetched_at if permission else 0.0
@@ -83,6 +93,22 @@ class Sitemaps:
                 page = Page(target.url, source="robots.txt", referrer=robots, depth=1)
                 page.from_public = visit.from_public
                 self.offer(target, page, visit.entry.host)
+
+    def _note_feed(self, visit: Visit, url: str) -> None:
+        page, taken = visit.page, self._feeds.setdefault(visit.entry.host, set())
+        if url in taken or len(taken) >= MOST_FEEDS:
+            return
+        if len(self._announcements) >= _MOST_COUNTED:
+            self._announcements.clear()
+        self._announcements[url] += 1
+        if page.depth and self._announcements[url] < SITE_WIDE:
+            return
+        with suppress(BadUrl):
+            if self._scope.has_host((target := locate(url)).host):
+                taken.add(url)
+                feed = Page(target.url, source=ANNOUNCED, referrer=page.url, depth=page.depth + 1)
+                feed.from_public = visit.from_public
+                self.offer(target, feed, visit.entry.host)
 
     async def read(self, visit: Visit, response: Response) -> None:
         """Apply what it lists, and record its job. May raise PageTooComplex or ParserFailed."""
@@ -102,9 +128,10 @@ class Sitemaps:
                     found.via, found.from_public = [*page.via, page.url], from_public
                     self.offer(Target(child.url, child.host, child.key), found, entry.host)
         # /sitemap.xml is only a guess, and many sites answer it with a page.
-        if problems and (
-            sitemap.recognised or page.source != "robots.txt" or not page.url.endswith("/sitemap.xml")
-        ):
+        is_guess = (
+            not sitemap.recognised and page.source == "robots.txt" and page.url.endswith("/sitemap.xml")
+        )
+        if problems and not is_guess and page.source != ANNOUNCED:
             logger.warning("Sitemap %s: %s", page.url, "; ".join(problems))
         listed = [item for item in sitemap.pages if self._scope.has_host(item.host)]
         counts = f"it lists {counted(len(sitemap.pages), 'page')} ({len(listed)} on our hosts) and {counted(len(sitemap.sitemaps), 'sitemap')}"
@@ -121,12 +148,25 @@ class Sitemaps:
         )
         if sitemap.recognised:
             due = page.due = min(due, now + self._config.day)
+        if page.source == ANNOUNCED:
+            if self._follow_feed(page, listed, from_public):
+                due = page.due = min(due, now + max(self._config.day / 24, self._config.tiers[0]))
+                page.why_due = "a feed of the site's new pages"
+            listed = []
         for start in range(0, len(listed), STEP):
             await self._apply(page, listed[start : start + STEP], due, from_public)
         self._audits.set_listed(entry, [item.key for item in listed])
         note_fetch(page, response, "sitemap", now)
         page.failing_since = None
         self._frontier.record(visit.job, Lane.REFRESH, due)
+
+    def _follow_feed(self, feed: Page, listed: list[sitemaps.SitemapEntry], from_public: bool) -> bool:
+        """Its entries are mere links, with none of a sitemap's authority. False if it only lists diffs."""
+        current = [item for item in listed[:STEP] if waste.share(item.url) == 1]
+        for item in current:
+            page = Page(item.url, referrer=feed.url, depth=feed.depth + 1, from_public=from_public)
+            self._discovery.offer(Target(item.url, item.host, item.key), page, BASE_WEIGHT)
+        return bool(current)
 
     async def _apply(
         self, sitemap: Page, listed: list[sitemaps.SitemapEntry], next_read: float, from_public: bool

@@ -37,6 +37,7 @@ class Lane(IntEnum):
 
 FIRST = -1e9  # a rank ahead of all others
 RECURRING, ONE_OFF = "request", "one-off request"  # the sources of a project's own requests
+ANNOUNCED = "feed"  # the source of an RSS or Atom feed that a page names
 TOO_MANY_REDIRECTS = "too many redirects"  # starts the reason of such a page
 
 

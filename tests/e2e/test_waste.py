@@ -178,6 +178,32 @@ def test_sitemaps_from_every_source(serve, work, tmp_path):
     assert other.paths == ["/robots.txt", "/sitemap.xml"] and site.pages["/maps/index"] == 1
 
 
+def test_a_sites_own_feeds_are_read_hourly_for_new_pages(serve, work):
+    def announce(*urls):
+        return "".join(f'<link rel="alternate" type="application/rss+xml" href="{url}">' for url in urls)
+
+    def rss(*paths):
+        items = "".join(f"<item><link>{site.origin}{path}</link></item>" for path in paths)
+        return f"<rss><channel>{items}</channel></rss>"
+
+    posts = [f"/post{number}" for number in range(6)]
+    site = serve({path: page(path, head=announce("/blog.rss", f"{path}/comments")) for path in posts})
+    site.routes |= {
+        "/": page("Home", *posts, head=announce("/edits.rss", "/private.rss")),
+        "/blog.rss": rss("/post0", "/unlinked"),
+        "/edits.rss": rss("/post0?diff=7"),
+        "/unlinked": page("Unlinked"),
+    }
+    assert set(work.crawl(site.url, "--deny", "private").events) == {"/", "/unlinked", *posts}
+    assert not [path for path in site.paths if any(word in path for word in ("comments", "diff", "private"))]
+    rows = work.urls()
+    wait = {
+        path: datetime.fromisoformat(rows[path]["next_visit"]) - datetime.now(UTC)
+        for path in ("/blog.rss", "/edits.rss")
+    }
+    assert wait["/blog.rss"] <= timedelta(hours=1) < wait["/edits.rss"]
+
+
 def test_lastmod_brings_a_visit_forward_until_it_proves_false(serve, work):
     site = serve(flat_site(3))
 

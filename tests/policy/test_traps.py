@@ -2,11 +2,10 @@ import random
 from datetime import date, timedelta
 from pathlib import Path
 from string import ascii_lowercase
-from urllib.parse import unquote
 
 import msgspec
 import pytest
-from trapcrawl import ORIGIN, Crawl
+from trapcrawl import ORIGIN, Crawl, files_under
 from trapsite import STYLES, TrapSite, document, gibberish
 
 from googlebotlike.page.model import Analysis
@@ -212,20 +211,10 @@ def test_any_urls_leave_the_state_small_and_storable():
     assert msgspec.json.decode(saved, type=traps.Traps) == state
 
 
-@pytest.mark.parametrize(
-    "folder", ["postgresql-doc-15/html", "python-django-doc/html", "python3.11/html", "sqlite3"]
-)
-def test_nothing_is_refused_on_a_real_site(folder):
-    root = Path("/usr/share/doc", folder)
+def test_nothing_is_refused_on_a_real_site():
+    """benchmarks/traps.py crawls this site and three others whole."""
+    root = Path("/usr/share/doc/sqlite3")
     if not (root / "index.html").exists():
         pytest.skip(f"{root} is not installed")
-
-    def respond(path):
-        file = root / unquote(path[1:].partition("?")[0])
-        return (
-            (200, file.read_text(errors="replace")) if file.suffix == ".html" and file.exists() else (404, "")
-        )
-
-    crawl = Crawl(respond, 5000, start="/index.html")
-    assert len(crawl.fetched) > 400
-    assert not crawl.ever_refused
+    crawl = Crawl(files_under(root), 150, start="/index.html")
+    assert len(crawl.fetched) == 150 and not crawl.ever_refused

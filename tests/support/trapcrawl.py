@@ -3,6 +3,7 @@
 import heapq
 import random
 from itertools import count
+from urllib.parse import unquote
 
 import msgspec
 
@@ -10,6 +11,17 @@ from googlebotlike.page.analysis import analyse
 from googlebotlike.policy import traps
 
 ORIGIN = "http://site.test"
+
+
+def files_under(root):
+    """A folder of HTML, as a site."""
+
+    def respond(path):
+        file = root / unquote(path[1:].partition("?")[0])
+        is_page = file.suffix == ".html" and file.exists()
+        return (200, file.read_text(errors="replace")) if is_page else (404, "")
+
+    return respond
 
 
 class Crawl:

@@ -7,7 +7,7 @@ from googlebotlike.report.graph import Inlinks
 from googlebotlike.report.table import WAITING, Url, UrlTable
 from googlebotlike.store.base import Store
 from googlebotlike.store.listing import HostFacts
-from googlebotlike.store.records import Page, Spaces
+from googlebotlike.store.records import ANNOUNCED, Page, Spaces
 from googlebotlike.urls import origin_of
 
 OUR_GUESS = "sitemap_guess"  # in the report, the state of a /sitemap.xml that nobody named and is not there
@@ -20,7 +20,7 @@ def is_read(url: Url) -> bool:
 
 
 def check_sitemap(number: int, url: Url, page: Page, host: HostFacts, findings: Findings) -> None:
-    if is_read(url) or url.state in WAITING or url.state == "out_of_scope":
+    if is_read(url) or url.state in WAITING or url.state == "out_of_scope" or page.source == ANNOUNCED:
         return
     is_usual = page.source == "robots.txt" and url.url == f"{origin_of(url.url)}/sitemap.xml"
     if is_usual and "/sitemap.xml" not in (host.robots(origin_of(url.url)).text or ""):
