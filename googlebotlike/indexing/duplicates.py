@@ -101,8 +101,11 @@ class Duplicates:
                 source = await self._indexed(holder.name)
                 if source and source.page.final_url and _alias(source.page.final_url) == alias:
                     return source
-            if _may_match(entry, analysis, holder) and (found := await self._confirm(holder.name, analysis)):
-                return found
+            if _may_match(entry, analysis, holder) and (other := await self._indexed(holder.name)):
+                # A page may have been indexed before the canonical that it declares.
+                alike = nearly_same if _declares(entry, other) or _declares(other, entry) else same_content
+                if found := await self._confirm(holder.name, analysis, alike):
+                    return found
             checked.add(holder.name)
         return None
 
@@ -152,9 +155,7 @@ class Duplicates:
         finally:
             self._waiting.discard(entry.key)
 
-    async def _confirm(
-        self, name: str, analysis: Analysis, alike: Callable[..., bool] = same_content
-    ) -> Entry | None:
+    async def _confirm(self, name: str, analysis: Analysis, alike: Callable[..., bool]) -> Entry | None:
         document = await self._documents.read(name)
         if document is None or document.event == "gone":
             return None
@@ -207,6 +208,11 @@ class Duplicates:
     async def _alternates(self, canonical: Entry) -> list[str]:
         found = await self._writes.read(self._spaces.alternates, [canonical.name])
         return found.get(canonical.name, b"").decode().splitlines()
+
+
+def _declares(entry: Entry, canonical: Entry) -> bool:
+    declared = entry.page.declared_canonical
+    return bool(declared) and locate(declared).key == canonical.key
 
 
 def _fingerprints(entry: Entry, analysis: Analysis) -> list[str]:

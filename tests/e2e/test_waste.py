@@ -105,6 +105,16 @@ def test_one_page_of_each_cluster_survives(serve, work):
     assert work.crawl(site.url).events == {copy: "gone", other: "new"}
 
 
+def test_a_declared_canonical_is_believed_even_if_it_is_indexed_later(serve, work):
+    text = "</p><p>".join(prose(number) for number in range(4))
+    alias = page("Tower", text=f"(Redirected from Old Tower)</p><p>{text}", head=canonical("/tower"))
+    site = serve({"/old": alias})
+    assert work.crawl(f"{site.url}old").events == {"/old": "new"}
+    site.routes["/tower"] = page("Tower", text=text)
+    work.command("recrawl", f"{site.url}tower")
+    assert work.crawl(f"{site.url}old").events == {"/old": "gone", "/tower": "new"}
+
+
 def test_https_replaces_its_http_twin(serve, work):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     plain = serve({"/a": page("Twin")})
