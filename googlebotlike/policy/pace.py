@@ -20,6 +20,7 @@ OUTAGE_PAUSE = 5.0
 RATE_LIMIT_PAUSE = 1.0  # after a 429 that names no time; a run of them pauses for longer
 SLOWEST_RATE = 0.1
 UNPACED_TOP = 100.0  # with no maximum, a host that has recovered this far is unpaced again
+MOST_EXCUSES = 4
 CUT_INTERVAL = 1.0  # answers that were under way say nothing about the rate after a cut
 
 
@@ -69,6 +70,7 @@ class Pace(Struct, omit_defaults=True):
     calm: int = 0  # good answers in a row
     streak: int = 0  # failures in a row
     failed_urls: tuple[int, ...] = ()
+    excuses: int = 0  # 500s that will be put down to their pages, since earlier ones turned out to be that
     failing_since: float | None = None
     dead: bool = False
     latency: float = 0.0
@@ -174,10 +176,14 @@ def _observe_failure(pace: Pace, seen: Observation, limits: Limits, now: float) 
     if seen.url in pace.failed_urls and not host_is_failing:
         # The page fails again while others do not, so the fault was never the rate.
         if not pace.streak and seen.result is Result.BROKEN:
-            pace.hurt_at_rate = 0.0
+            _blame_the_page(pace, seen)
         return
     isolated = pace.calm >= 10 or not pace.failed_urls
     pace.failed_urls = (*pace.failed_urls[-47:], seen.url)
+    if seen.result is Result.BROKEN and pace.excuses and pace.streak + 1 < FAILING_AFTER:
+        pace.excuses -= 1
+        pace.streak += 1
+        return
     pace.calm = 0
     if pace.streak >= FAILING_AFTER and was_paused:
         return  # it was under way when the pause began, so it is no news
@@ -189,6 +195,14 @@ def _observe_failure(pace: Pace, seen: Observation, limits: Limits, now: float) 
         return
     lowest = limits.start_rate / 2 if pace.streak == 1 or seen.result is Result.BROKEN else SLOWEST_RATE
     _cut(pace, limits, now, 0.5, lowest, seen.detail)
+
+
+def _blame_the_page(pace: Pace, seen: Observation) -> None:
+    """Take back a cut that was made for the same fault."""
+    if pace.recovering and pace.cause == seen.detail:
+        pace.rate = max(pace.rate, pace.hurt_at_rate)
+    pace.hurt_at_rate = 0.0
+    pace.excuses = min(pace.excuses + 1, MOST_EXCUSES)
 
 
 def _cut(pace: Pace, limits: Limits, now: float, factor: float, floor: float, cause: str) -> None:

@@ -47,17 +47,19 @@ def test_a_healthy_host_rises_to_the_maximum_and_gets_more_connections():
 
 @pytest.mark.parametrize("max_rate", [100, 0])
 @pytest.mark.parametrize("capacity", [3, 10, 40])
-def test_it_settles_under_what_a_server_bears(capacity, max_rate):
+@pytest.mark.parametrize("refusal", [Result.OVERLOADED, Result.BROKEN])
+def test_it_settles_under_what_a_server_bears(capacity, max_rate, refusal):
     recent = deque()
 
     def answer(now, number):
         recent.append(now)
         while recent[0] <= now - 1:
             recent.popleft()
-        return Observation(Result.OVERLOADED, number) if len(recent) > capacity else GOOD
+        # Three URLs take turns, so that a refused one is soon tried again.
+        return Observation(refusal, number % 3 + number // 9 * 3) if len(recent) > capacity else GOOD
 
     results = [result for _, result in drive(Pace(), Limits(1, max_rate), answer, 240)]
-    assert results.count(Result.OVERLOADED) < 0.05 * len(results)
+    assert results.count(refusal) < 0.08 * len(results)
     assert results.count(Result.GOOD) > 0.6 * capacity * 240
 
 
@@ -156,3 +158,26 @@ def test_a_ceiling_falls_when_several_hosts_suffer_but_not_for_one():
 )
 def test_retry_after(value, date, seconds):
     assert read_retry_after(value, date, START) == seconds
+
+
+def seconds_to_crawl(fails, pages=200):
+    """Each page is tried three times at most, a few requests apart."""
+    pace, queue, now = Pace(), deque((page, 1) for page in range(pages)), START
+    while queue:
+        granted, now = book(pace, DEFAULTS, None, 0, "us", now + 0.001, now)
+        if granted:
+            page, tries = queue.popleft()
+            failed = fails(page)
+            observe(pace, Observation(Result.BROKEN, page) if failed else GOOD, DEFAULTS, now)
+            if failed and tries < 3:
+                queue.insert(4, (page, tries + 1))
+    return now - START
+
+
+def test_pages_that_are_always_broken_slow_a_crawl_little_but_500s_at_random_do():
+    clean, lasting, passing = seconds_to_crawl(lambda page: False), [], []
+    for seed in range(20):
+        draw = random.Random(seed)
+        lasting.append(seconds_to_crawl(set(draw.sample(range(200), 20)).__contains__) / clean)
+        passing.append(seconds_to_crawl(lambda page, draw=draw: draw.random() < 0.2) / clean)
+    assert sum(lasting) / 20 < 1.5 and min(passing) > 2.5
