@@ -109,6 +109,15 @@ class Duplicates:
             checked.add(holder.name)
         return None
 
+    def ask_again(self, visit: Visit, other: Entry) -> bool:
+        """Have a page fetched and compared anew if what we hold of it is old, since it may have moved on."""
+        seen = other.page.fetches[-1].at if other.page.fetches else 0.0
+        if seen >= self._frontier.fresh_since or visit.page.recheck or not visit.is_link:
+            return False
+        self._frontier.update(other, recheck=True)
+        self._frontier.fetch_soon(other)
+        return True
+
     async def _read_by_earlier_release(self, page: Page) -> Entry | None:
         """A duplicate's canonical, if its stored text cannot be compared with ours. It is read again first."""
         if page.state is not PageState.DUPLICATE or not page.target:

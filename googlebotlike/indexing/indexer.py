@@ -174,6 +174,8 @@ class Indexer:
             return  # its lease was lost, so the page is another worker's now
         if page.is_indexed != was_indexed and evidence is Evidence.CONTENT:
             visit.job.send_back(None)  # it was found to be a duplicate meanwhile, so it is judged afresh
+        elif page.recheck and visit.is_link and _was_revalidated(visit):
+            visit.job.send_back(None)  # its content was asked for meanwhile
         elif self._run_limit.reached.is_set():
             visit.job.send_back(None)  # it is left for the next run
         elif evidence is Evidence.CONTENT and not other and (full := self._quotas.refusal(visit.entry)):
@@ -191,6 +193,8 @@ class Indexer:
     async def _record(self, visit: Visit, evidence: Evidence, other: Entry | None) -> None:
         entry, page, was_indexed = visit.entry, visit.page, visit.page.is_indexed
         wins, why = prefer(candidate_of(other), candidate_of(entry)) if other else (True, "")
+        if other and (wins or was_indexed) and self._duplicates.ask_again(visit, other):
+            other = None  # one of the two would be removed, so both stay until the other has answered
         if other and not wins:
             canonical = Target(other.page.url, other.host, other.key)
             visit.verdict, evidence = (
@@ -252,6 +256,11 @@ class Indexer:
                 PageState.SERVER_ERROR, f"{visit.verdict.reason}, for over {ERROR_DAYS} days"
             )
         return lasting
+
+
+def _was_revalidated(visit: Visit) -> bool:
+    sent = visit.request.headers
+    return visit.status == 304 and (b"If-None-Match" in sent or b"If-Modified-Since" in sent)
 
 
 def _same_as(canonical: Entry, why: str) -> str:

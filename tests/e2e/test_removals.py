@@ -54,6 +54,18 @@ def test_content_stays_once_when_a_redirect_is_reversed_or_a_site_moves_for_now(
         assert sorted(paths) == sorted(path[1:] for path in new.routes)
 
 
+def test_no_page_is_removed_as_a_duplicate_of_what_another_once_said(serve, work):
+    site = serve({"/": page("Home", "/now", "/next", "/top?a"), "/top?a": page("Top")})
+    site.routes |= {"/now": page("First"), "/next": page("Second")}
+    work.crawl(site.url)
+    site.routes |= {"/now": page("Second"), "/next": page("Third")}
+    site.routes |= {"/top": page("Top"), "/top?a": page("Another")}
+    work.command("submit", f"{site.url}now", f"{site.url}top")
+    run = work.crawl(site.url)
+    assert run.events == {"/now": "changed", "/next": "changed", "/top": "new", "/top?a": "changed"}
+    assert len(run.items) == 4
+
+
 def test_changes_that_overlap_in_time_neither_remove_a_page_nor_double_it(serve, work):
     walled, old, new = serve(flat_site(12, "/w")), serve(flat_site(4, "/m")), serve(flat_site(4, "/m"))
     renamed = serve({"/": page("Home", "/a"), "/a": page("A")})
