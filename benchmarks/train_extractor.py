@@ -18,7 +18,6 @@ import tldextract
 import torch
 import wcxb
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding_bag
-from w3lib.encoding import html_to_unicode
 
 from googlebotlike.page import network
 from googlebotlike.page.document import HtmlDocument
@@ -47,7 +46,7 @@ class Example(NamedTuple):
 
 
 def example_of(page: dict) -> Example | None:
-    document = HtmlDocument(html_to_unicode("text/html; charset=utf-8", wcxb.html_of(page))[1], xhtml=False)
+    document = HtmlDocument(wcxb.html_of(page), xhtml=False)
     head = Analysis(title=document.title())
     read_metadata(head, document, "http://site.test/")
     types = declared_types(head, document)

@@ -14,14 +14,14 @@ from msgspec import Struct
 from googlebotlike.page.directives import absolute
 from googlebotlike.page.document import HtmlDocument
 from googlebotlike.page.model import Link
-from googlebotlike.urls import MAX_URL_LENGTH, Target, origin_of, redact
+from googlebotlike.urls import MAX_URL_LENGTH, Target, redact
 from googlebotlike.zstandard import zstd
 
 LONGEST_TEXT = 300  # of a title, description or h1
-MOST_URLS = 1000  # of a page's alternates, of its images and of its unfollowed links
+MOST_URLS = 1000  # of a page's alternates, and of its images
 
 _TAG_MASK = 0xFFFF
-_ELSEWHERE = ("http://", "https://", "//")
+_COMPRESSOR = zstd.ZstdCompressor(level=1)
 
 
 class Audit(Struct, array_like=True, gc=False):
@@ -78,23 +78,20 @@ unpack_audit = msgspec.msgpack.Decoder(Audit).decode
 def read_markup(document: HtmlDocument, own: Target, base: str) -> Markup:
     audit = Audit(description=_description(document), h1=_h1s(document))
     alternates = []
-    for node in document.elements["link"]:
-        attributes = node.attributes
-        rel, language = (attributes.get("rel") or "").lower().split(), attributes.get("hreflang")
+    for relation in document.relations:
+        _, attributes, rel = relation
+        language = attributes.get("hreflang")
         wanted = "canonical" in rel or (language and "alternate" in rel)
-        in_head = wanted and node.parent is not None and node.parent.tag == "head"
-        if in_head and (url := absolute(attributes.get("href") or "", base)):
+        if wanted and relation.in_head and (url := absolute(attributes["href"] or "", base)):
             if "canonical" in rel:
                 audit.canonicals.append(url)
             elif language:
                 alternates.append((language.strip()[:35], url))
     audit.packed_alternates = _compressed(alternates[:MOST_URLS]) if alternates else b""
-    scripts = (node for node in document.elements["script"] if "ld+json" in node.attrs.sget("type").lower())
-    errors = ((number, _json_ld_error(node.text())) for number, node in enumerate(scripts, 1))
+    errors = enumerate(map(_json_ld_error, document.json_ld), 1)
     audit.json_ld_errors = [f"block {number} {error}" for number, error in errors if error][:5]
     images = _images(document, base)
-    outlinks = Outlinks(external=_links_with_rel(document, own, base), images=images)
-    outlinks.base = base if images else ""
+    outlinks = Outlinks(base=base if images else "", images=images)
     return Markup(audit, outlinks, own.host)
 
 
@@ -117,7 +114,7 @@ def pack_audit(markup: Markup, title: str, canonical: str | None, links: Sequenc
 
 
 def _compressed(value: object) -> bytes:
-    return zstd.compress(msgspec.msgpack.encode(value), level=1)
+    return _COMPRESSOR.compress(msgspec.msgpack.encode(value), _COMPRESSOR.FLUSH_FRAME)
 
 
 def _words(text: str) -> str:
@@ -125,14 +122,14 @@ def _words(text: str) -> str:
 
 
 def _description(document: HtmlDocument) -> str:
-    metas = (node for node in document.elements["meta"] if node.attrs.sget("name").lower() == "description")
-    return next(filter(None, (_words(node.attrs.sget("content")) for node in metas)), "")
+    metas = (meta for meta in document.metas if (meta.get("name") or "").lower() == "description")
+    return next(filter(None, (_words(meta.get("content") or "") for meta in metas)), "")
 
 
 def _h1s(document: HtmlDocument) -> str:
     """The first is often the site's name, on every page, so it alone would not tell pages apart."""
     texts = []
-    for node in document.tree.tags("h1")[:3]:
+    for node in document.first_blocks("h1", 3):
         image = None if (text := _words(node.text())) else node.css_first("img[alt]")
         texts.append(_words(image.attrs.sget("alt")) if image else text)
     return " · ".join(filter(None, texts))[:LONGEST_TEXT]
@@ -154,14 +151,3 @@ def _images(document: HtmlDocument, base: str) -> list[str]:
     # Resolving is left to the reader, except where it removes credentials.
     kept = (absolute(source, base) if "@" in source else source for source in sources)
     return [each for each in kept if each and len(each) <= MAX_URL_LENGTH and not each.startswith("data:")]
-
-
-def _links_with_rel(document: HtmlDocument, own: Target, base: str) -> dict[str, str]:
-    """Wikis mark every external link nofollow, which keeps it out of the page's links."""
-    home, found = origin_of(own.url) + "/", {}
-    for node in document.tree.css("a[rel]")[:MOST_URLS]:
-        href = node.attrs.sget("href").strip()
-        leaves = href.startswith(_ELSEWHERE) and not href.startswith(home)
-        if leaves and (url := absolute(href, base)) and url.split("/", 3)[2] != own.host:
-            found[url] = _words(node.text())[:100]
-    return found

@@ -5,8 +5,9 @@ from collections import Counter
 
 from googlebotlike.page.difference import Difference, Version, compare, compare_blocks, read_blocks
 from googlebotlike.page.evidence import Block, blocks_of
+from googlebotlike.page.labels import PRICE
 from googlebotlike.page.teasers import without_promotions
-from googlebotlike.page.vocabulary import PRICE, SECONDS
+from googlebotlike.page.vocabulary import SECONDS
 from googlebotlike.page.volatile import essence, title_essence
 
 _LEAST_CONTENT = 40  # characters; below this, equal texts may be placeholders of different pages

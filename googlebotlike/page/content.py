@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from itertools import compress
-from operator import attrgetter
+from operator import attrgetter, is_
 from typing import NamedTuple
 
 import numpy as np
@@ -51,9 +51,13 @@ class Content(NamedTuple):
     def size(self) -> int:
         return sum(map(len, compress(self.layout.texts, self.kept.tolist())))
 
-    def block_of_anchor(self) -> dict[int, int]:
-        """By mem_id. An anchor without text goes with the next block."""
-        return dict(zip(map(_MEM_ID, self.layout.anchors), self.layout.anchor_block.tolist(), strict=True))
+    def blocks_of(self, anchors: list[LexborNode]) -> list[int]:
+        """An anchor without text goes with the next block, and one that is not shown comes after the last."""
+        shown, blocks, none = self.layout.anchors, self.layout.anchor_block.tolist(), len(self.kept)
+        if all(map(is_, shown, anchors)):
+            return [*blocks, *[none] * (len(anchors) - len(blocks))]
+        block_of = dict(zip(map(_MEM_ID, shown), blocks, strict=True))
+        return [block_of.get(anchor.mem_id, none) for anchor in anchors]
 
     def lines(self, targets: dict[int, list[Target]], origin: str) -> Lines:
         """`targets` are those of each block's links."""

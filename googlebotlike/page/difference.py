@@ -7,8 +7,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from googlebotlike.page.evidence import Block, BlockKind, blocks_of
+from googlebotlike.page.labels import PRICE
 from googlebotlike.page.teasers import link_lists, without_promotions
-from googlebotlike.page.vocabulary import PRICE, TOKEN
+from googlebotlike.page.vocabulary import TOKEN
 from googlebotlike.page.volatile import IN_DOUBT, essence, label_of, title_essence
 from googlebotlike.urls import digest
 

@@ -1,9 +1,12 @@
 """One parse of an HTML document, and what a browser would show of it."""
 
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from w3lib.encoding import html_encoding, html_to_unicode
 
 from googlebotlike.page.limits import check_complexity
 
@@ -13,8 +16,8 @@ BLOCK_TAGS = """body p div li td th tr dt dd h1 h2 h3 h4 h5 h6 pre ul ol dl tabl
     option select button dialog search textarea""".split()
 
 _BLOCK_TAGS = frozenset(BLOCK_TAGS)
-# Most elements are inline markup, which is left in C. A span's class may name a counter or a line number.
-_WORTH_A_LOOK = ":not(code,em,b,i,strong,path,:is(code,pre,dt,em) > span:not([class*=ln],[class*=line]))"
+# Highlighted code has the most elements, and is left in C, except for what may be a line number.
+_WORTH_A_LOOK = ":not(code,:is(code,pre,dt,em) > span:not([class*=ln],[class*=line]))"
 _NAMES_A_META = ("property", "name", "itemprop", "http-equiv")
 _DRAWINGS = ("svg", "symbol", "g", "path")
 _SELF_CLOSED = re.compile(
@@ -22,19 +25,54 @@ _SELF_CLOSED = re.compile(
 )
 _UNSEEN = ("script", "style", "noscript", "noframes", "noembed", "title", "datalist", "rp", "desc")
 _EMBEDDED = ("video", "audio", "iframe", "canvas")  # their children are only a fallback
+_MORE_THAN_AN_IMAGE = re.compile(r"<(?:a|p|meta)[\s>]", re.IGNORECASE)
 _SKIP_LINK = re.compile(r"\s*(?:skip|jump) (?:to|nav)", re.IGNORECASE)
 
 
+Attributes = dict[str, str | None]
+
+
+class Relation(NamedTuple):
+    """A <link> element."""
+
+    node: LexborNode
+    attributes: Attributes
+    names: list[str]  # in its rel
+
+    @property
+    def in_head(self) -> bool:
+        return self.node.parent is not None and self.node.parent.tag == "head"
+
+
+def in_utf8(body: bytes, content_type: str) -> tuple[str, bytes]:
+    """The page's own encoding, and its markup in UTF-8. Bad bytes are replaced when text is read."""
+    encoding = html_encoding(content_type, body)
+    if encoding == "utf-8":
+        return encoding, body.removeprefix(BOM_UTF8)
+    return encoding, html_to_unicode(content_type, body)[1].encode(errors="replace")
+
+
 class HtmlDocument:
-    def __init__(self, source: str, *, xhtml: bool) -> None:
-        markup = source.encode(errors="replace")
+    def __init__(self, markup: bytes, *, xhtml: bool) -> None:
         if xhtml:  # read as HTML, <script/> would swallow the rest of the page
             markup = _SELF_CLOSED.sub(rb"<\1\3\2></\1\3>", markup)
         check_complexity(markup)
         # With scripting on, as in a browser, an image in <noscript> does not end the head.
         self.tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
-        self._meta: dict[str, str] | None = None
         self._sort_elements()
+        self.metas = [node.attributes for node in self.elements["meta"]]
+        self.stated = _first_contents(self.metas)
+        self.relations = [
+            Relation(node, attributes, (attributes.get("rel") or "").lower().split())
+            for node in self.elements["link"]
+            if "href" in (attributes := node.attributes)
+        ]
+        self.script_types = [node.attrs.sget("type").lower() for node in self.elements["script"]]
+        self.json_ld = [
+            node.text()
+            for node, kind in zip(self.elements["script"], self.script_types, strict=True)
+            if "ld+json" in kind
+        ]
 
     def _sort_elements(self, chosen: frozenset[int] = frozenset()) -> None:
         """The one pass over the tree. Elements whose mem_id is `chosen` make blocks, whatever their tags."""
@@ -53,22 +91,11 @@ class HtmlDocument:
             else:
                 elements[tag].append(node)
 
-    def meta(self) -> dict[str, str]:
-        """The first content stated under each name, which is in lower case."""
-        if self._meta is None:
-            self._meta = {}
-            for attributes in [node.attributes for node in reversed(self.elements["meta"])]:
-                name = next(filter(None, map(attributes.get, _NAMES_A_META)), None)
-                if name and (content := attributes.get("content")):
-                    self._meta[name.strip().lower()] = content
-        return self._meta
-
-    def links(self, relation: str) -> list[dict[str, str | None]]:
-        """The attributes of each such <link>."""
-        every = [node.attributes for node in self.elements["link"]]
-        return [
-            link for link in every if "href" in link and relation in (link.get("rel") or "").lower().split()
-        ]
+    def first_blocks(self, tag: str, most: int) -> list[LexborNode]:
+        found, at = [], -1
+        for _ in range(min(most, self.block_tags.count(tag))):
+            found.append(self.blocks[at := self.block_tags.index(tag, at + 1)])
+        return found
 
     def title(self) -> str:
         titles = (node for node in self.elements["title"] if (node.parent or node).tag not in _DRAWINGS)
@@ -77,7 +104,7 @@ class HtmlDocument:
     def noscript(self) -> "HtmlDocument | None":
         """What the page offers readers without scripts, if that is more than a tracking image."""
         source = "".join([node.text() for node in self.elements["noscript"]])
-        return HtmlDocument(source, xhtml=False) if re.search(r"<(?:a|p|meta)[\s>]", source, re.I) else None
+        return HtmlDocument(source.encode(), xhtml=False) if _MORE_THAN_AN_IMAGE.search(source) else None
 
     def reduce_to_visible(self, remove: tuple[str, ...], content: str) -> frozenset[int]:
         """Leave in the body only what is shown and not in `remove`, and find what `content` selects.
@@ -119,6 +146,15 @@ class HtmlDocument:
             for child in list(part.iter(include_text=True)):
                 slot.insert_before(child, move=True)
         return bool(parts)
+
+
+def _first_contents(metas: list[Attributes]) -> dict[str, str]:
+    """The first content stated under each name, which is in lower case."""
+    return {
+        name.strip().lower(): content
+        for meta in reversed(metas)
+        if (content := meta.get("content")) and (name := next(filter(None, map(meta.get, _NAMES_A_META)), ""))
+    }
 
 
 def _lies_in(node: LexborNode | None, root: LexborNode, outside: LexborNode) -> bool:

@@ -4,13 +4,12 @@ import re
 from itertools import compress
 
 from msgspec.structs import replace
-from w3lib.encoding import html_to_unicode
 
 from googlebotlike.page import markers
 from googlebotlike.page.audit import pack_audit, read_markup
 from googlebotlike.page.content import Content, main_content
 from googlebotlike.page.directives import Rule, absolute, parse_refresh
-from googlebotlike.page.document import MAX_TITLE_LENGTH, HtmlDocument
+from googlebotlike.page.document import MAX_TITLE_LENGTH, HtmlDocument, in_utf8
 from googlebotlike.page.evidence import Lines
 from googlebotlike.page.kind import kind_of
 from googlebotlike.page.links import MAX_LINKS, LinkResolver, normalised, ways_out, weigh_links
@@ -21,10 +20,10 @@ from googlebotlike.page.template import outskirts, without_template
 from googlebotlike.urls import Target, origin_of
 
 _TAGS_AT_ONCE = 100_000
-_FEW_CHARACTERS = 400_000  # too few to be worth counting the tags
+_FEW_BYTES = 400_000  # too few to be worth counting the tags
 # Scripts, styles and comments are never split.
 _TAG = r"(?:<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)|<)[^<]*+"
-_PIECE = re.compile(rf"(?=.)[^<]*+(?>{_TAG}){{0,{_TAGS_AT_ONCE}}}", re.DOTALL | re.IGNORECASE)
+_PIECE = re.compile(rf"(?=.)[^<]*+(?>{_TAG}){{0,{_TAGS_AT_ONCE}}}".encode(), re.DOTALL | re.IGNORECASE)
 _SHELL_LENGTH = 300
 _SHORT_PAGE = 2500  # on a longer one, no verdict depends on images
 _LITTLE_TEXT = 1000  # with less, what <noscript> offers may be the page itself
@@ -40,15 +39,15 @@ def read_html(
     page: Analysis, rules: list[Rule], own: Target, body: bytes, content_type: str, options: Options
 ) -> Lines:
     """Also adds its robots rules. A tree costs about 500 bytes a tag, so very many are parsed in pieces."""
-    encoding, source = html_to_unicode(content_type, body)
+    encoding, source = in_utf8(body, content_type)
     xhtml = content_type.partition(";")[0].strip().lower().endswith("xml")
-    too_many = len(source) > _FEW_CHARACTERS and source.count("<") > _TAGS_AT_ONCE
+    too_many = len(source) > _FEW_BYTES and source.count(b"<") > _TAGS_AT_ONCE
     pieces = _PIECE.finditer(source) if too_many else None
     document = HtmlDocument(next(pieces)[0] if pieces else source, xhtml=xhtml)
     bases = [node.attrs.sget("href") for node in document.elements["base"] if "href" in node.attrs]
     resolver = LinkResolver(own, (bases and absolute(bases[0], own.url)) or own.url, encoding)
     markup = read_markup(document, own, resolver.base)
-    lines = _read_piece(page, rules, document, resolver, options)
+    lines, markup.outlinks.external = _read_piece(page, rules, document, resolver, options)
     page.audit = pack_audit(markup, page.title, page.canonical, page.links)
     if not pieces:
         return lines
@@ -57,7 +56,7 @@ def read_html(
     links = {link.key: link for link in page.links}
     for piece in pieces:
         more = Analysis()
-        lines.extend(_read_piece(more, rules, HtmlDocument(piece[0], xhtml=xhtml), resolver, options))
+        lines.extend(_read_piece(more, rules, HtmlDocument(piece[0], xhtml=xhtml), resolver, options)[0])
         unseen = [link for link in more.links if link.key not in links]
         kept = unseen[: MAX_LINKS - len(links)]
         links |= {link.key: link for link in kept}
@@ -70,39 +69,35 @@ def read_html(
 
 def _read_piece(
     page: Analysis, rules: list[Rule], document: HtmlDocument, resolver: LinkResolver, options: Options
-) -> Lines:
-    metas = [meta.attributes for meta in document.elements["meta"]]
-    _read_head(page, document, metas, resolver.base)
+) -> tuple[Lines, dict[str, str]]:
+    """Also gives the links to other hosts that may not be followed: wikis mark every one so."""
+    metas = document.metas
+    _read_head(page, document, resolver.base)
     read_metadata(page, document, resolver.base)
     types = declared_types(page, document)
     anchors = ways_out(document)
     if noscript := document.noscript():
         anchors += noscript.elements["a"]
-        metas += [meta.attributes for meta in noscript.elements["meta"]]
+        metas = metas + noscript.metas
     rules += [
         (name.strip().lower(), (meta.get("content") or "").lower())
         for meta in metas
         if (name := meta.get("name"))
     ]
 
-    is_scripted = any("json" not in script.attrs.sget("type") for script in document.elements["script"])
     content = main_content(document, page.title, types, options)
     if noscript and content.size < _LITTLE_TEXT:
         fallback = main_content(noscript, page.title, types, options)
         if fallback.size > max(_SHELL_LENGTH, 2 * content.size):
             content = fallback
     size = content.size
-    page.shell = is_scripted and size <= _SHELL_LENGTH and _is_shell(content, document)
+    page.shell = size <= _SHELL_LENGTH and _is_shell(content, document)
     page.heading = content.heading[:MAX_TITLE_LENGTH]
     page.media = bool(document.elements["frame"]) or (size < _SHORT_PAGE and content.has_media)
-    page.links, page.bad_links, targets = weigh_links(
-        anchors,
-        content,
-        resolver,
-        f"{page.title} {page.heading}",
-        every="nofollow" in options.ignore,
-    )
-    page.kind = kind_of(content, page.title, types, targets, resolver.own.host)
+    topic = f"{page.title} {page.heading}"
+    links = weigh_links(anchors, content, resolver, topic, every="nofollow" in options.ignore)
+    page.links, page.bad_links = links.followed, links.bad
+    page.kind = kind_of(content, page.title, types, links.by_block, resolver.own.host)
     if page.kind == "content" and not page.published:
         date_content(page, document)
     hashes = {} if options.content else outskirts(content.layout, content.kept)
@@ -111,21 +106,23 @@ def _read_piece(
     shown, page.template_lines = without_template(content.layout, content.kept, repeated)
     if options.markdown:
         page.markdown = markdown_of(content.layout, shown, resolver)
-    return content.lines(targets, origin_of(resolver.own.url))
+    return content.lines(links.by_block, origin_of(resolver.own.url)), links.unfollowed
 
 
-def _read_head(page: Analysis, document: HtmlDocument, metas: list[dict[str, str | None]], base: str) -> None:
+def _read_head(page: Analysis, document: HtmlDocument, base: str) -> None:
     page.title = document.title()
-    head = document.tree.head
-    if not page.canonical and head and (link := head.css_first("link[rel~=canonical i][href]")):
-        page.canonical = absolute(link.attrs.sget("href"), base)
-    for meta in metas:
+    canonicals = [link for link in document.relations if "canonical" in link.names and link.in_head]
+    if canonicals and not page.canonical:
+        page.canonical = absolute(canonicals[0].attributes["href"] or "", base)
+    for meta in document.metas:
         if not page.refresh and (meta.get("http-equiv") or "").strip().lower() == "refresh":
             page.refresh = parse_refresh(meta.get("content") or "", base)
 
 
 def _is_shell(content: Content, document: HtmlDocument) -> bool:
     """A short page with an analytics script is no shell: it must be empty, or say or show that it waits."""
+    if all("json" in kind for kind in document.script_types):
+        return False
     lines = list(compress(content.layout.texts, content.kept))
     if not lines:
         return True

@@ -69,6 +69,7 @@ _TELLING = frozenset({"id", "role", "itemprop", "hidden", "aria-hidden", "style"
 _NOT_DISPLAYED = re.compile(r"display:\s*none")
 _LONGEST_NAME, _LONGEST_CLASSES = 60, 240
 
+PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[$€£¥₹円]|zł|kr\b)")
 TEASER_HEADING = re.compile(
     r"""\W* (?: related
     (?:\ (?:articles?|stories|posts?|news|content|products?|items|links|reading|coverage))?
@@ -88,8 +89,6 @@ TEASER_HEADING = re.compile(
 
 def names_of(tag: str, attributes: dict[str, str | None]) -> str:
     """An element's tag and classes, then `#id`, `@role` and the like, with spaces between."""
-    if not attributes:
-        return tag
     names = f"{tag} {(attributes.get('class') or '')[:_LONGEST_CLASSES]}"
     if _TELLING.isdisjoint(attributes):
         return names
@@ -107,8 +106,10 @@ def names_of(tag: str, attributes: dict[str, str | None]) -> str:
     return names
 
 
-def words_of(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
+@lru_cache(maxsize=1 << 15)
+def words_of(name: str) -> str:
+    """In lower case, with spaces between."""
+    return " ".join(_WORD.findall(name)).lower()
 
 
 @lru_cache(maxsize=1 << 15)
@@ -122,6 +123,8 @@ def part_of(names: str) -> Part:
         return _BY_TAG[tag]
     if tag in ("body", "article", "h1"):
         return Part.NONE
+    if tag not in _BY_TAG and not any(map(_read_name, rest)):
+        return Part.NONE
     authored = _AUTHORED.search(names, len(tag))
     parts = [_read_name(name) for name in rest if name[0] not in ("#@" if authored else "@")]
     return min(filter(None, [*parts, None if authored else _BY_TAG.get(tag)]), default=Part.NONE)
@@ -134,7 +137,7 @@ def inline_part(classes: str | None) -> Part:
 
 @lru_cache(maxsize=1 << 15)
 def _read_name(name: str) -> Part | None:
-    words = " ".join(words_of(name))
+    words = words_of(name)
     if not _ANY_PATTERN.search(words) or _DESCRIBES_STATE.match(words) or _HASH.search(name):
         return None
     return next(part for part, pattern in _PATTERNS if pattern.search(words))

@@ -4,7 +4,6 @@ Python touches each element once. The rest is array arithmetic over the markers 
 """
 
 import re
-from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +22,6 @@ Flags = NDArray[np.bool_]
 TAG = {tag: number for number, tag in enumerate(BLOCK_TAGS)}
 
 _MAY_BE_NOISE = np.isin(list(Part), (Part.LINE_NUMBERS, Part.COUNTER))
-_ATTRIBUTES = attrgetter("attributes")
 _LABEL_LENGTH = 80
 _DIGIT = re.compile(r"\d")
 _EMPTY_LINK = marker(mark.LINK) + marker(mark.LINK_END)
@@ -38,7 +36,10 @@ _BLANK_CONTROLS = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
 _NOT_IN_TEXT = bytes([mark.LINK, mark.LINK_END, mark.ERASED])
 _STRUCK_TEXT = re.compile(f"{chr(mark.STRIKE)}([^\0{chr(mark.STRIKE_END)}]*){chr(mark.STRIKE_END)}")
 _NO_STRIKE = dict.fromkeys((mark.STRIKE, mark.STRIKE_END))
-_ENDS_A_LINE = re.compile(f"(?:\0[{chr(mark.OPEN)}{chr(mark.CLOSE)}])+\n?")
+_EDGE = f"\0[{chr(mark.OPEN)}{chr(mark.CLOSE)}]"
+_ENDS_A_LINE = re.compile(f"{_EDGE}(?:{_EDGE})*\n?")
+_DEPTH_CHANGE = np.zeros(256, np.int16)
+_DEPTH_CHANGE[[mark.OPEN, mark.CLOSE]] = 1, -1
 
 
 def tag_set(*tags: str) -> Flags:
@@ -58,7 +59,10 @@ class Layout:
         self.anchors = self.inline["a"] if document.blocks else []
         tags = document.block_tags or ["body"]
         self.tags: Ints = np.frombuffer(bytes(map(TAG.__getitem__, tags)), np.uint8).astype(np.intp)
-        self.names = list(map(names_of, tags, map(_ATTRIBUTES, self.nodes)))
+        self.names = [
+            names_of(tag, attributes) if (attributes := node.attributes) else tag
+            for tag, node in zip(tags, self.nodes, strict=True)
+        ]
         self.parts = np.frombuffer(bytes(map(part_of, self.names)), np.uint8)
         self._erase_noise()
         self._mark_inline()
@@ -82,7 +86,7 @@ class Layout:
         for number in _MAY_BE_NOISE[self.parts].nonzero()[0].tolist():
             _erase_if_noise(self.nodes[number], self.parts[number])
         for node in self.inline["span"] + self.inline["time"] + self.inline["small"]:
-            if part := inline_part(node.attributes.get("class")):
+            if part := inline_part(node.attrs.get("class")):
                 _erase_if_noise(node, part, inline=True)
 
     def _mark_inline(self) -> None:
@@ -109,7 +113,7 @@ class Layout:
 
     def _scan(self) -> tuple[bytes, Bytes, Ints, Bytes]:
         """The tree's text, a copy without control characters, and the places and codes of the markers."""
-        text = f"\0{chr(mark.OPEN)}{self.nodes[0].text()}\0{chr(mark.CLOSE)}".replace("\xa0", " ")
+        text = f"\0{chr(mark.OPEN)}{self.nodes[0].text_lexbor()}\0{chr(mark.CLOSE)}".replace("\xa0", " ")
         source = text.encode(errors="replace")
         for permalink in _PERMALINKS:
             if permalink[2] in source:
@@ -120,7 +124,7 @@ class Layout:
 
     def _read(self) -> None:
         source, data, places, codes = self._scan()
-        sizes = np.add.reduceat(data > 32, places, dtype=np.intp)  # of the text after each marker
+        sizes = np.add.reduceat(data > 32, places, dtype=np.int32)  # of the text after each marker
         starts, ends, owners = self._follow(codes)
 
         # A row of data or a listing is one block, whatever it holds.
@@ -128,35 +132,39 @@ class Layout:
         depth = np.zeros(len(codes), np.intp)
         depth[starts[self.whole] + 1] = 1
         depth[ends[self.whole]] -= 1
-        within = depth.cumsum() > 0
-        cuts = (codes <= mark.BREAK) & ~within
-        shown = np.where(codes <= mark.BREAK, np.where(cuts, 0, 32), codes)
-        shown[(codes == mark.CELL) & ~within] = mark.ERASED
+        outside = depth.cumsum() <= 0
+        is_boundary, is_link, is_link_end = codes <= mark.BREAK, codes == mark.LINK, codes == mark.LINK_END
+        is_cut = is_boundary & outside
+        cuts, segment = is_cut.nonzero()[0], is_cut.cumsum() - 1  # the segment that follows each marker
+        shown = codes.copy()
+        shown[is_boundary] = 32
+        shown[cuts] = 0
+        shown[(codes == mark.CELL) & outside] = mark.ERASED
         # Links that touch are set apart by styles.
-        touching = (codes[:-1] == mark.LINK_END) & (codes[1:] == mark.LINK) & (sizes[:-1] == 0)
         filler = np.full(len(codes), mark.ERASED, np.uint8)
-        filler[:-1][touching] = 32
-        data[places], data[places + 1] = self._shown = (
-            shown,
-            filler,
-        )
+        filler[:-1][is_link_end[:-1] & is_link[1:] & (sizes[:-1] == 0)] = 32
+        data[places], data[1:][places] = self._shown = shown, filler
 
-        segment = cuts.cumsum() - 1  # that follows each marker
-        lines = _lines(data[1:].tobytes())
-        size = np.bincount(segment, sizes)
-        self.segments: Ints = np.array([at for at in size.nonzero()[0].tolist() if lines[at]], np.intp)
-        self.texts: list[str] = [lines[at] for at in self.segments.tolist()]
+        size = np.add.reduceat(sizes, cuts, dtype=float)
+        has_text = size > 0
+        data[places[~has_text[segment]]] = 32  # most segments are empty, and need not become strings
+        self.texts = _lines(data.tobytes())[1:]
+        if "" in self.texts:  # it had only spaces beyond ASCII
+            has_text[has_text.nonzero()] = list(map(bool, self.texts))
+            self.texts = list(filter(None, self.texts))
+        self.segments: Ints = has_text.nonzero()[0]
         self.size = size[self.segments]  # in bytes without white space, which is fair across scripts
-        is_link = codes == mark.LINK
-        in_link = (is_link.astype(np.intp) - (codes == mark.LINK_END)).cumsum() > 0
-        self.link_size = np.bincount(segment, sizes * in_link)[self.segments]
+        in_link = (is_link.view(np.int8) - is_link_end.view(np.int8)).cumsum() > 0
+        self.link_size = np.add.reduceat(sizes * in_link, cuts, dtype=float)[self.segments]
         self.segment_owner: Ints = owners[cuts]
         self.owner: Ints = self.segment_owner[self.segments]  # the innermost element of each block
         self.block_tags: Ints = self.tags[self.owner]
-        self.after_break: Flags = (codes[cuts] == mark.BREAK)[self.segments]
-        self.first: Ints = self.segments.searchsorted(segment[starts])  # an element's blocks are [first:end]
-        self.end: Ints = np.maximum(self.first, self.segments.searchsorted(segment[ends - 1], "right"))
-        self.anchor_block: Ints = self.segments.searchsorted(segment[is_link])  # or the next, if it has none
+        self.after_break: Flags = codes[cuts[self.segments]] == mark.BREAK
+        through = has_text.cumsum()
+        before = through - has_text  # how many blocks come before each segment
+        self.first: Ints = before[segment[starts]]  # an element's blocks are [first:end]
+        self.end: Ints = np.maximum(self.first, through[segment[ends - 1]])
+        self.anchor_block: Ints = before[segment[is_link]]  # or the next, if it has none
         self.listings: list[int] = (self.block_tags == TAG["pre"]).nonzero()[0].tolist()
         for block in self.listings:
             element = self.owner[block]
@@ -164,17 +172,18 @@ class Layout:
 
     def _follow(self, codes: Bytes) -> tuple[Ints, Ints, Ints]:
         """The marker that starts and ends each element, and the element that is open after each marker."""
-        opens, closes = codes == mark.OPEN, codes == mark.CLOSE
-        starts, ends = opens.nonzero()[0], closes.nonzero()[0]
-        depth = (opens.view(np.int8) - closes.view(np.int8)).cumsum()
-        # In the order of depth and then of place, the nth start and the nth end are one element's.
-        keys = depth * len(codes) + np.arange(len(codes))
-        order = keys[starts].argsort(kind="stable")
-        matching = np.empty_like(ends)
-        matching[order] = ends[keys[ends].argsort(kind="stable")]
-        owners = order[np.maximum(keys[starts][order].searchsorted(keys, "right") - 1, 0)]
-        self.parent: Ints = owners[matching]
-        return starts, matching, owners
+        opens, closes = codes == mark.OPEN, (codes == mark.CLOSE).nonzero()[0]
+        starts = opens.nonzero()[0]
+        # In the order of depth and then of place, an element's own markers follow its start.
+        order = _DEPTH_CHANGE.take(codes).cumsum(dtype=np.int16).argsort(kind="stable")
+        sorted_opens = opens[order]
+        elements = (opens.cumsum() - 1)[order[sorted_opens]]
+        owners, ends = np.empty_like(order), np.empty_like(starts)
+        owners[order] = elements[sorted_opens.cumsum() - 1]
+        owners[-1] = 0
+        ends[owners[closes - 1]] = closes
+        self.parent: Ints = owners[ends]
+        return starts, ends, owners
 
     def _data_rows(self, codes: Bytes, sizes: Ints, starts: Ints, ends: Ints) -> Flags:
         rows: Flags = self.tags == TAG["tr"]
@@ -216,8 +225,9 @@ def _struck(match: re.Match[str]) -> str:
 
 
 def _listing(marked: str) -> str:
-    text = _ENDS_A_LINE.sub("\n", marked).replace(f"\0{chr(mark.BREAK)}", "\n")
-    return mark.ANY.sub("", text).replace("\xa0", " ").strip("\n").rstrip()
+    if "\0" in marked:
+        marked = mark.ANY.sub("", _ENDS_A_LINE.sub("\n", marked).replace(f"\0{chr(mark.BREAK)}", "\n"))
+    return marked.strip("\n").rstrip()
 
 
 def _erase_if_noise(node: LexborNode, part: int, *, inline: bool = False) -> None:

@@ -3,18 +3,21 @@
 import re
 from collections import defaultdict
 from functools import lru_cache
+from itertools import count
+from typing import NamedTuple
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
 from googlebotlike.page import markers
 from googlebotlike.page.content import Content
-from googlebotlike.page.document import HtmlDocument
+from googlebotlike.page.document import HtmlDocument, Relation
 from googlebotlike.page.model import Link
 from googlebotlike.urls import BadUrl, OtherScheme, Target, locate, origin_of, redact
 
 MAX_LINKS = 100_000
 
+_MOST_UNFOLLOWED = 1000
 _OUTSIDE_CONTENT = 0.2
 _LAST_POSITION = 0.5  # the weight falls from 1 for the first link to this for the last
 _PROMINENT = 2.0
@@ -50,12 +53,14 @@ class LinkResolver:
         self._directory = base[: base.partition("?")[0].rindex("/") + 1]
         self._root = f"{origin_of(base)}/"
         self._cached_length = _CACHED_LENGTH - len(base)
-        self._known: dict[str, Target | int] = {}
+        self._known: dict[str, Target | int] = {"": own} if base == own.url else {}
 
     def target(self, href: str) -> Target | int:
         """The target, or else what the reference adds to the count of bad links."""
         if "#" in href:
-            href = href[: href.index("#") + 1]
+            href = href.partition("#")[0]
+            if href and href[-1] <= " ":  # white space is dropped only at the very end
+                href += "#"
         known = self._known.get(href)
         if known is None:
             known = self._known[href] = self._find(href)
@@ -80,55 +85,59 @@ def _with_query_encoded(href: str, encoding: str) -> str:
 
 def ways_out(document: HtmlDocument) -> list[LexborNode]:
     """The elements by which a browser reaches other pages, each with an `href` or a `src`."""
-    related = [link for link in document.elements["link"] if _leads_to_a_page(link.attributes)]
+    related = [link.node for link in document.relations if _leads_to_a_page(link)]
     frames = document.elements["frame"] + document.elements["iframe"]
     return document.elements["a"] + document.elements["area"] + frames + related
 
 
-def _leads_to_a_page(link: dict[str, str | None]) -> bool:
-    relations = (link.get("rel") or "").lower().split()
-    if "alternate" in relations:
-        return "hreflang" in link and "html" in (link.get("type") or "html")
-    return not _SEQUENCE.isdisjoint(relations)
+def _leads_to_a_page(link: Relation) -> bool:
+    if "alternate" in link.names:
+        return "hreflang" in link.attributes and "html" in (link.attributes.get("type") or "html")
+    return not _SEQUENCE.isdisjoint(link.names)
+
+
+class PageLinks(NamedTuple):
+    followed: list[Link]  # the first MAX_LINKS distinct ones
+    bad: int  # how many are bad, or past that limit
+    unfollowed: dict[str, str]  # the anchor text by URL, for the first of those to other hosts
+    by_block: dict[int, list[Target]]  # the other pages that each block links to
 
 
 def weigh_links(
     anchors: list[LexborNode], content: Content, resolver: LinkResolver, topic: str, *, every: bool
-) -> tuple[list[Link], int, dict[int, list[Target]]]:
-    """The first MAX_LINKS distinct links that may be followed (`every` overrules rel=nofollow), the number
-    of bad or further ones, and the other pages that each block links to."""
-    block_of, in_content = content.block_of_anchor(), [*content.kept.tolist(), False]
-    no_block = len(in_content) - 1
+) -> PageLinks:
+    """`every` overrules rel=nofollow."""
+    in_content = [*content.kept.tolist(), False]
     topic_words = _anchor_appeal(topic[: 2 * _ANCHOR_LENGTH])[1]
     own_key, own_host, resolve = resolver.own.key, resolver.own.host, resolver.target
     links: dict[int, Link] = {}
-    targets: defaultdict[int, list[Target]] = defaultdict(list)
+    unfollowed: dict[str, str] = {}
+    by_block: defaultdict[int, list[Target]] = defaultdict(list)
     weighed: set[int] = set()  # a link's first worded mention in the content decides its weight
     bad = 0
     step = (1 - _LAST_POSITION) / (len(anchors) or 1)
-    for number, anchor in enumerate(anchors):
-        attributes = anchor.attributes
-        href = attributes.get("href", attributes.get("src"))
-        if href is None:
+    for number, anchor, block in zip(count(), anchors, content.blocks_of(anchors)):
+        attributes = anchor.attrs
+        href = attributes.get("href")
+        if href is None and (href := attributes.get("src")) is None:
             continue
         target = resolve(href)
         if isinstance(target, int):
             bad += target
             continue
-        key = target.key
-        if key == own_key:
+        url, host, key = target
+        if key == own_key or (host != own_host and anchor.tag == "iframe"):  # a video, a map or an ad
             continue
-        if target.host != own_host and anchor.tag == "iframe":
-            continue  # a video, a map or an ad
-        block = block_of.get(anchor.mem_id, no_block)
-        targets[block].append(target)
-        if key in weighed or (
-            "rel" in attributes and not every and _UNFOLLOWED.search(attributes["rel"] or "")
-        ):
+        by_block[block].append(target)
+        if key in weighed:
             continue
         weight, words, text = _anchor_appeal(anchor.text_lexbor().lstrip()[:_READ_LENGTH])
         if not text:
-            weight, words, text = _anchor_appeal(_label(anchor, attributes)[:_READ_LENGTH])
+            weight, words, text = _anchor_appeal(_label(anchor)[:_READ_LENGTH])
+        if "rel" in attributes and not every and _UNFOLLOWED.search(attributes["rel"] or ""):
+            if host != own_host and len(unfollowed) < _MOST_UNFOLLOWED:
+                unfollowed[url] = text
+            continue
         weight *= 1 - step * number
         if not topic_words.isdisjoint(words):
             weight *= _RELEVANT
@@ -143,11 +152,11 @@ def weigh_links(
             if weight > link.weight:  # so that repeating a link buys nothing
                 link.weight, link.text = weight, text or link.text
         elif len(links) < MAX_LINKS:
-            links[key] = Link(target.url, target.host, key, weight, text)
+            links[key] = Link(url, host, key, weight, text)
         else:
             bad += len(anchors) - number
             break
-    return normalised(list(links.values())), bad, targets
+    return PageLinks(normalised(list(links.values())), bad, unfollowed, by_block)
 
 
 def normalised(links: list[Link]) -> list[Link]:
@@ -182,10 +191,10 @@ def _anchor_appeal(text: str) -> tuple[float, frozenset[str], str]:
     return (1.0 if words else _WORDLESS), words, text
 
 
-def _label(anchor: LexborNode, attributes: dict[str, str | None]) -> str:
+def _label(anchor: LexborNode) -> str:
     child = anchor.first_child
     image = child and (child if child.tag == "img" else anchor.css_first("img"))
-    return (image.attributes if image else attributes).get("alt") or attributes.get("aria-label") or ""
+    return (image or anchor).attrs.get("alt") or anchor.attrs.get("aria-label") or ""
 
 
 def _is_prominent(anchor: LexborNode) -> bool:

@@ -31,7 +31,7 @@ _JSON = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # pages p
 
 
 def read_metadata(page: Analysis, document: HtmlDocument, base: str) -> None:
-    stated = document.meta()
+    stated = document.stated
     page.structured_data = list(_structured_data(document))
     things = things_in(page.structured_data)
     root = document.tree.root.attributes if document.tree.root else {}
@@ -52,8 +52,8 @@ def read_metadata(page: Analysis, document: HtmlDocument, base: str) -> None:
     )
     feeds = (
         absolute(link["href"] or "", base)
-        for link in document.links("alternate")
-        if (link.get("type") or "").strip().lower() in _FEED_TYPES
+        for _, link, names in document.relations
+        if "alternate" in names and (link.get("type") or "").strip().lower() in _FEED_TYPES
     )
     page.feeds = list(dict.fromkeys(filter(None, feeds)))[:MAX_FEEDS]
 
@@ -82,15 +82,15 @@ def declared_types(page: Analysis, document: HtmlDocument) -> list[str]:
     """Those of its JSON-LD, and its Open Graph type after "og:"."""
     types = [thing.get("@type") for thing in things_in(page.structured_data)]
     names = [name for value in types for name in (value if isinstance(value, list) else [value])]
-    if open_graph := document.meta().get("og:type"):
+    if open_graph := document.stated.get("og:type"):
         names.append(f"og:{open_graph.lower()}")
     return [name for name in names if isinstance(name, str)]
 
 
 def _structured_data(document: HtmlDocument) -> Iterator[dict[str, Any]]:
     room = MAX_STRUCTURED_DATA
-    for script in document.elements["script"]:
-        if "ld+json" not in script.attrs.sget("type").lower() or len(source := script.text()) > room:
+    for source in document.json_ld:
+        if len(source) > room:
             continue
         room -= len(source)
         with suppress(ValueError, OverflowError, RecursionError):
@@ -120,7 +120,10 @@ def _language(stated: str | None) -> str | None:
 
 
 def _first_date(stated: Iterable[Any]) -> str | None:
-    return next(filter(None, (_iso_date(text.strip()) for text in stated if isinstance(text, str))), None)
+    for text in filter(None, stated):
+        if isinstance(text, str) and (found := _iso_date(text.strip())):
+            return found
+    return None
 
 
 def _iso_date(text: str) -> str | None:

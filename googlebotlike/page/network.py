@@ -18,8 +18,9 @@ from googlebotlike.page.labels import part_of, words_of
 
 def tokens_of(names: str) -> set[str]:
     tag, _, rest = names.partition(" ")
-    roles = [name for name in rest.split() if name[0] == "@"]
-    return {f"<{tag}>", f"={part_of(names).name}", *roles, *words_of(rest.partition(" @")[0])}
+    roles = [name for name in rest.split() if name[0] == "@"] if "@" in rest else []
+    words = " ".join(map(words_of, rest.partition(" @")[0].split())).split()
+    return {f"<{tag}>", f"={part_of(names).name}", *roles, *words}
 
 
 def forward(
@@ -51,8 +52,8 @@ class Network:
         self._embed = lru_cache(maxsize=1 << 14)(self._embed_names)
 
     def _embed_names(self, names: str) -> bytes:
-        rows = sorted([self._tokens[token] for token in tokens_of(names) if token in self._tokens])
-        return bytes(self._weights["token vectors"].take(rows, 0).sum(0).data)
+        rows = sorted(map(self._tokens.__getitem__, self._tokens.keys() & tokens_of(names)))
+        return bytes(np.add.reduce(self._weights["token vectors"].take(rows, 0)).data)
 
     def chances(self, page: Features) -> Array:
         weights = self._weights

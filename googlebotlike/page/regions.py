@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from googlebotlike.page.labels import TEASER_HEADING, Part
+from googlebotlike.page.labels import PRICE, TEASER_HEADING, Part
 from googlebotlike.page.layout import TAG, Flags, Layout, tag_set
 
 HEADINGS = tag_set("h1", "h2", "h3", "h4", "h5", "h6")
@@ -22,7 +22,6 @@ _MOST_SIDEBARS = 20  # that are searched for a price
 
 _LISTS = tag_set("ul", "ol")
 _AUTHORS_OWN = tag_set("article", "section", "blockquote", "figure")
-_PRICE = re.compile(r"[$€£¥₹]\s?\d|\d\s?(?:[€£円]|zł|kr\b)")
 _NAMED_PRICE = "[itemprop=price],[class*=price i]"
 _HEADLINE = re.compile(r"\S \S++ \S|[\u0e00-\u0e7f\u3040-\u9fff]{6}")  # three words, or as many characters
 _PLACEHOLDER = re.compile(r"^(?:main|article)\b| (?:#(?:content|main|app|root)|content|@main)(?!\S)")
@@ -152,7 +151,7 @@ class Regions:
 
     def _has_price(self, element: int, blocks: slice) -> bool:
         layout = self._layout
-        return any(map(_PRICE.search, layout.texts[blocks])) or bool(
+        return any(map(PRICE.search, layout.texts[blocks])) or bool(
             layout.nodes[element].css_first(_NAMED_PRICE)
         )
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from googlebotlike.page.evidence import Block, BlockKind
-from googlebotlike.page.labels import TEASER_HEADING
-from googlebotlike.page.vocabulary import PRICE, PROMOTION
+from googlebotlike.page.labels import PRICE, TEASER_HEADING
+from googlebotlike.page.vocabulary import PROMOTION
 
 _MOST_TEASERS = 12
 _TEASER_LENGTH = 140

@@ -5,9 +5,9 @@ from bisect import bisect_left
 import numpy as np
 from xxhash import xxh32_intdigest
 
+from googlebotlike.page.labels import PRICE
 from googlebotlike.page.layout import Flags, Layout
 from googlebotlike.page.regions import HEADINGS
-from googlebotlike.page.vocabulary import PRICE
 
 _BODY_SHARE = 0.8
 _MOST_BLOCKS = 16  # at either end

@@ -125,4 +125,3 @@ FILLER = _compile(
     | are | on | at | in | by | the | a | of | and | with | it | you | your | so | far | right | last | today
     | id | posted | published | edited | times? | date | now | zuletzt | seite | am | um | le | dernière | última"""
 )
-PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
