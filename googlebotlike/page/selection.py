@@ -16,8 +16,8 @@ from googlebotlike.page.regions import HEADINGS, Regions
 # The least chance of a block in the text. It is under a half because in doubt, text stays.
 KEEP, KEEP_IN_MARGIN = 0.2, 0.5
 _NEARBY = 5  # blocks
-_FEW_BLOCKS, _FEW_SCRAPS = 30, 12
-_FEW_KINDS, _FEW_KINDS_WITH_MAIN = 40, 60  # of elements, by tag and class, as in a manual
+_FEW_SCRAPS = 12
+_FEW_KINDS = 70  # of elements, by tag and class, as in a manual
 _NEVER_SCRAPS = HEADINGS | tag_set("pre")
 
 # Sizes are in bytes without white space.
@@ -57,12 +57,9 @@ def select(layout: Layout, title: str, types: list[str], network: Network) -> Se
 
 def _is_simple(layout: Layout, regions: Regions, central: Flags) -> bool:
     """Such a page has little room for unlabelled template, so all that is outside the labelled one stays."""
-    if np.count_nonzero(central) <= _FEW_BLOCKS:
+    if len({names.partition(" #")[0] for names in set(layout.names)}) > _FEW_KINDS:
+        return False
+    if regions.has_main or layout.link_size @ central * 8 < layout.size @ central:
         return True
     scraps = central & (layout.size - layout.link_size < _SCRAP) & ~_NEVER_SCRAPS[layout.block_tags]
-    if np.count_nonzero(scraps) <= _FEW_SCRAPS:
-        return True
-    kinds = len(set(layout.names))
-    if regions.has_main:
-        return kinds <= _FEW_KINDS_WITH_MAIN
-    return bool(kinds <= _FEW_KINDS and layout.link_size @ central * 8 < layout.size @ central)
+    return bool(np.count_nonzero(scraps) <= _FEW_SCRAPS)
