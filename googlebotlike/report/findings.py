@@ -5,9 +5,8 @@ from collections import defaultdict
 
 class Findings:
     def __init__(self) -> None:
-        self.found: defaultdict[str, dict[int, str]] = defaultdict(
-            dict
-        )  # by kind: each URL's number and fault
+        # By kind, then by URL: what is wrong with it.
+        self.found: defaultdict[str, dict[int, str]] = defaultdict(dict)
         self.not_run: dict[str, str] = {}  # by kind: why
         self.partial: dict[str, str] = {}  # by kind: what it left out
         self.remarks: dict[str, str] = {}

@@ -10,6 +10,7 @@ from googlebotlike.policy.budget import spent_until
 from googlebotlike.policy.pace import FAILING_AFTER
 from googlebotlike.policy.robots import RobotsFile, standing
 from googlebotlike.report.checks.googlebot import both_rules
+from googlebotlike.report.figures import moment
 from googlebotlike.report.table import GOOD, WAITING, Url
 from googlebotlike.report.timeline import is_failure
 from googlebotlike.store.listing import HostFacts
@@ -102,8 +103,10 @@ class Checkup:
         if state.block and not state.block.confirmed:
             return "blocking", state.block.reason
         if robots.failing_since:
-            lasting = duration(now - robots.failing_since)
-            return "unreachable", f"robots.txt has failed for {lasting}: {robots.fault}"
+            return (
+                "unreachable",
+                f"robots.txt has failed since {moment(robots.failing_since)}: {robots.fault}",
+            )
         if pace.paused_until > now:
             return "paused", f"for another {duration(pace.paused_until - now)}: {pace.cause}"
         if pace.streak >= FAILING_AFTER:
@@ -144,8 +147,8 @@ class Checkup:
         for state, count in states.most_common() if GOOD.isdisjoint(states) else ():
             if state not in WAITING and state not in ("redirect", "duplicate", "out_of_scope"):
                 reason = next(url.reason for url in (*starts, *urls) if url.state == state)
-                detail = f"{count:,} of {counted(states.total(), 'URL')}: {reason}"
-                return _FAULT_OF_STATE.get(state, "nothing_indexed"), detail
+                extent = f"{count:,} of {states.total():,} URLs: " * (states.total() > 1)
+                return _FAULT_OF_STATE.get(state, "nothing_indexed"), extent + reason
         return None
 
     def _rule_against(self, starts: list[Url], settings: RunSettings) -> str | None:

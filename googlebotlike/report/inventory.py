@@ -28,9 +28,11 @@ from googlebotlike.wording import counted
 
 UNRELIABLE_SHARE, UNRELIABLE_FAILURES = 0.05, 5
 _ON_REQUEST = {
-    **dict.fromkeys(("broken_external_links", "broken_images"), "Only --check-external asks for them."),
     **dict.fromkeys(
-        ("unvisited_by_googlebot", "googlebot_waste"), "They need an access log, given with --log."
+        ("broken_external_links", "broken_images"), "Run the report with --check-external for these."
+    ),
+    **dict.fromkeys(
+        ("unvisited_by_googlebot", "googlebot_waste"), "Give the report an access log, with --log, for these."
     ),
 }
 
@@ -133,7 +135,7 @@ class Inventory:
             if sample.differences and (number := self.table.number_of(sample.url)) is not None:
                 self.findings.add("device_differences", number, " ".join(sample.differences))
         if not samples:
-            self.findings.not_run["device_differences"] = "It needs a crawl with GOOGLEBOTLIKE_DEVICE=both."
+            self.findings.not_run["device_differences"] = "Crawl with GOOGLEBOTLIKE_DEVICE=both for this."
 
     def _check_traffic(self, traffic: Bucket | None) -> None:
         findings = self.findings

@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import re
+from difflib import SequenceMatcher
 from http import HTTPStatus
 from importlib.resources import files
 
@@ -14,7 +16,6 @@ from googlebotlike.report.charts import charts_of, time_forms
 from googlebotlike.report.explorer import Explorer
 from googlebotlike.report.facts import Report
 from googlebotlike.report.kinds import KINDS
-from googlebotlike.report.model import CheckResult
 from googlebotlike.report.states import ANOTHER_URL
 from googlebotlike.report.timeline import is_failure
 from googlebotlike.urls import redact
@@ -49,6 +50,7 @@ OTHER_LISTS = {
     "gone": "Gone pages",
     "fixed": "Fixed findings",
 }
+_WORD = re.compile(r"\S+\s*")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -82,6 +84,7 @@ def render(report: Report) -> str:
         "state": _state,
         "purpose": lambda purpose: PURPOSES.get(purpose, purpose.capitalize()),
         "status": _status,
+        "differing": _differing,
         "redact": redact,
         "readable": figures.readable,
     }
@@ -97,7 +100,6 @@ def render(report: Report) -> str:
         another_url=ANOTHER_URL,
         charts=charts_of(facts.traffic) if facts.traffic else [],
         time_form=time_forms(facts.traffic)[1] if facts.traffic else "",
-        gaps=_by_note(facts.checks),
         left_out=explorer.left_out,
         table=_embedded(_table(report, explorer)),
         stories=_embedded(explorer.stories),
@@ -144,13 +146,15 @@ def _hash(source: str) -> Markup:
     return Markup(base64.b64encode(hashlib.sha256(source.encode()).digest()).decode())
 
 
-def _by_note(checks: list[CheckResult]) -> dict[tuple[str, str], list[str]]:
-    """The titles of the checks that found nothing but are not clean, by their result and its reason."""
-    gaps: dict[tuple[str, str], list[str]] = {}
-    for check in checks:
-        if check.result in ("partial", "not_run"):
-            gaps.setdefault((check.result, check.note), []).append(check.title)
-    return gaps
+def _differing(line: str, others: list[str]) -> list[tuple[str, bool]]:
+    """A line in pieces, each with whether the most alike of the others lacks it. A new line is one piece."""
+    words = _WORD.findall(line)
+    matchers = (SequenceMatcher(None, words, _WORD.findall(other), autojunk=False) for other in others)
+    closest = max(matchers, key=SequenceMatcher.quick_ratio, default=None)
+    if closest is None or closest.ratio() < 0.5:
+        return [(line, False)]
+    pieces = (("".join(words[start:end]), tag != "equal") for tag, start, end, *_ in closest.get_opcodes())
+    return [piece for piece in pieces if piece[0]]
 
 
 def _state(state: str) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """One crawler's URLs in memory, numbered, so that checks can compare them with each other."""
 
+import sys
 from collections.abc import Iterator
 from itertools import compress, islice
 
@@ -35,6 +36,7 @@ class Url(Struct, gc=False):
     target: str = ""  # where it redirects, or the canonical chosen in its place
     wasted: int = 0  # those of its last fetches that gave nothing to index
     title: str = ""
+    sitemap: str = ""  # one that lists it, where that is known
 
 
 def key_of(url: str) -> int:
@@ -63,6 +65,8 @@ class UrlTable:
             page.in_sitemap,
             page.target,
         )
+        if page.source == "sitemap":
+            url.sitemap = sys.intern(page.referrer)
         if state in _FRUITLESS:
             url.wasted = sum([fetch.result == state for fetch in page.fetches])
         if page.request is not None:

@@ -60,7 +60,7 @@ def test_exports_have_the_link_graph(site):
     ("gate", "code", "said"),
     [
         ("soft_404s,critical", 0, ""),
-        ("broken_links", 1, "Broken links, 1 URL"),
+        ("broken_links", 1, f"Broken links, 1 URL, such as {ORIGIN}/gone (HTTP 404"),
         ("warning", 1, "Broken links, 1 URL"),
         ("missing_titles", 1, "not checked in full"),
         ("broken_images", 1, "--check-external"),

@@ -128,6 +128,7 @@ def test_a_second_run_shows_what_changed_and_what_was_fixed(serve, work):
     }
     (tea,) = (each for each in report["changes"]["pages"] if each["url"].endswith("/tea"))
     assert (tea["removed"], tea["added"]) == (["A tin costs 4 euros."], ["A tin costs 5 euros."])
+    assert "<ins>A tin costs <mark>5 </mark>euros.</ins>" in work.command("report", "-o", "-").stdout
     assert report["traffic"]["not_modified"] == 1 and listed(report, "duplicate_titles")["/"]["urls"] == 2
 
 

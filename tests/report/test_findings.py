@@ -183,7 +183,7 @@ def test_a_sitemap_is_held_to_what_it_lists_now():
     sitemap = site.page("/sitemap.xml", "sitemap", is_sitemap=True)
     assert site.details("sitemap_exclusions").keys() == {"/hidden", "/moved"}
     site.batch.records[SPACES.listed, sitemap.name] = struct.pack("<q", locate(f"{ORIGIN}/moved").key)
-    assert site.details("sitemap_exclusions").keys() == {"/moved"}
+    assert site.details("sitemap_exclusions") == {"/moved": f"HTTP 301; listed in {ORIGIN}/sitemap.xml"}
 
 
 def test_differences_for_googlebot_go_by_our_own_token(monkeypatch):

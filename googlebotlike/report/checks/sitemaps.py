@@ -36,15 +36,20 @@ def update_listings(store: Store, crawler: str, table: UrlTable) -> None:
         number: keys for number, keys in table.records(store, Spaces(crawler).listed) if number in sitemaps
     }
     if lists and len(lists) == len(sitemaps):
-        listed = set(table.numbers_of(np.frombuffer(b"".join(lists.values()), "<i8")).tolist())
+        listed_in = {
+            number: table.urls[sitemap].url
+            for sitemap, keys in lists.items()
+            for number in table.numbers_of(np.frombuffer(keys, "<i8")).tolist()
+        }
         for number, url in enumerate(table.urls):
-            url.in_sitemap = number in listed
+            url.in_sitemap, url.sitemap = number in listed_in, listed_in.get(number, "")
 
 
 def check_listed(table: UrlTable, graph: Inlinks, findings: Findings) -> None:
     for number, url in enumerate(table.urls):
         if url.in_sitemap:
+            where = f"listed in {url.sitemap or 'a sitemap'}"
             if url.state in _EXCLUDED:
-                findings.found["sitemap_exclusions"][number] = url.reason
+                findings.found["sitemap_exclusions"][number] = f"{url.reason}; {where}"
             if not (url.is_start or url.state in _MISSING or graph.inlinks(number)):
-                findings.found["sitemap_orphans"][number] = "only a sitemap leads to it"
+                findings.found["sitemap_orphans"][number] = where

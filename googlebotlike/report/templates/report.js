@@ -77,7 +77,7 @@ function show(from) {
   const some = matches.slice(first, first + PAGE_SIZE), name = $("list").value, list = lists[name];
   $("table").tBodies[0].replaceChildren(...some.map(([place, detail]) => {
     const row = rows[place];
-    const figures = { Status: row[STATUS] === 0 ? "none" : row[STATUS], Depth: row[DEPTH], Inlinks: number(row[INLINKS]), Priority: row[PRIORITY] };
+    const figures = { Status: row[STATUS] === 0 ? "none" : row[STATUS], Depth: row[DEPTH], Inlinks: number(row[INLINKS]), Priority: row[PRIORITY]?.toFixed(2) };
     const said = strings[detail] || (strings[row[REASON]] === `HTTP ${row[STATUS]}` ? "" : strings[row[REASON]]);
     return element("tr", {},
       element("td", {}, opener(place), row[TITLE] && element("p", {}, strings[row[TITLE]])),
@@ -116,7 +116,7 @@ function tell(place) {
       inSitemap && "A sitemap lists it.",
     ],
     Directives: [(ours || googles) && `${strings[ours] || "Nothing"} for us; ${strings[googles] || "nothing"} for Googlebot.`],
-    Priority: [`${row[PRIORITY]}; an average page has 1.`],
+    Priority: [`${row[PRIORITY].toFixed(2)}; an average page has 1.`],
     Fetches: fetches.length ? [...fetches].reverse().map(([at, status, milliseconds, size, result]) =>
       `${moment(at)}, ${status ? `HTTP ${status}, ${number(size)} bytes, ${number(milliseconds)} ms` : "no answer"}: ${strings[result]}`) : ["None yet."],
     Rendering: [strings[rendering]],
@@ -126,7 +126,7 @@ function tell(place) {
     Host: [strings[hostState]],
   });
   const more = row[INLINKS] - referrers.length;
-  topics[`Linked from ${number(row[INLINKS])}`] = [
+  topics[`Linking pages (${number(row[INLINKS])})`] = [
     ...referrers.map(text => [named(text)]),
     more && `and ${number(more)} more, which googlebotlike export --links writes.`,
     !row[INLINKS] && "No crawled page links to it.",
