@@ -1,4 +1,7 @@
-"""A time-compressed continuous crawl of hosts that misbehave, killed at random moments."""
+"""A time-compressed continuous crawl of hosts that misbehave, killed at random moments.
+
+The Redis store is behind Sentinel, and its master is killed after three fifths of the time.
+"""
 
 import argparse
 import random
@@ -36,7 +39,7 @@ def wrong_states(sites: list[UnrulySite], last: dict[str, dict]) -> list[str]:
     return [url for site in sites for url, title in site.final_titles().items() if not is_right(url, title)]
 
 
-def soak(work, store: str, store_size, seconds: float) -> int:
+def soak(work, store: str, store_size, seconds: float, fail_over=lambda: None) -> int:
     draw, sites = random.Random(1), [UnrulySite(seed) for seed in range(8)]
     settings = {"store": store, "continuous": 1, "tiers": TIERS, "start_rate": 3, "max_rate": 6}
     settings |= {"cache_size": 1_000_000, "DOWNLOAD_TIMEOUT": 3, "feed": "pages.jsonl"}
@@ -48,6 +51,8 @@ def soak(work, store: str, store_size, seconds: float) -> int:
         assert run.popen.poll() is None, run.log
         for site in sites if tick > seconds - SETTLING else ():
             site.calm_down()
+        if tick == int(0.6 * seconds) + 10:
+            fail_over()
         if tick % 60 == 0:
             since = follow_log(work, store, logged, since)
             memory, files = sample(run.popen.pid)
@@ -88,11 +93,14 @@ def main() -> int:
         if args.store == "sqlite":
             file = work.folder / "store" / "store.sqlite3"
             return soak(work, str(file.parent), lambda: file.stat().st_size, args.minutes * 60)
-        import redis
-        from redis_server import RedisServer
+        from redis_server import sentinel_service
 
-        url = stack.enter_context(RedisServer(work.folder)).url
-        return soak(work, url, lambda: redis.from_url(url).info()["used_memory_dataset"], args.minutes * 60)
+        url, master, replica = stack.enter_context(sentinel_service(work.folder, password="soak"))
+
+        def size() -> int:
+            return replica.client.info()["used_memory_dataset"]
+
+        return soak(work, url, size, args.minutes * 60, lambda: master.stop(signal.SIGKILL))
 
 
 if __name__ == "__main__":

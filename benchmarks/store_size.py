@@ -21,7 +21,6 @@ def parts_of(store) -> Counter:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sites", type=int, choices=range(1, len(DOC_SITES) + 1), default=len(DOC_SITES))
-    parser.add_argument("--keep", metavar="FOLDER", help="leave a copy of the store here")
     args = parser.parse_args()
     with serve_doc_sites(args.sites) as sites, workplace() as work:
         pages = len(work.crawl(*sites).items)
@@ -35,8 +34,11 @@ def main() -> None:
             for part, size in parts_of(store).most_common():
                 if size >= 10 * pages:
                     print(f"  {part}: {size // pages:,}")
-        if args.keep:
-            work.command("copy", args.keep)
+        work.crawl(*sites, "--store", "uncached", cache_size=1)
+        uncached = sum(path.stat().st_size for path in work.folder.glob("uncached/store.sqlite3*"))
+        print(
+            f"Without the cache, whose copies a lone crawler keeps for an hour: SQLite {uncached // pages:,}"
+        )
 
 
 if __name__ == "__main__":

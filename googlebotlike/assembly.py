@@ -86,7 +86,9 @@ def assemble(
     assert spider
 
     writes = WriteBuffer(store, run.name)
-    frontier = Frontier(config, store, writes, rates, services.ready.notify, crawler=run.name, worker=worker)
+    frontier = Frontier(
+        config, store, writes, services.queues, rates, services.ready.notify, crawler=run.name, worker=worker
+    )
     outbox, requeuer = Outbox(store, frontier, writes, feeds), Requeuer(store, frontier, lifecycle.spawn)
     scope = plan.scope if plan else Scope(())
     quotas, run_limit = SiteQuotas(scope, requeuer), RunLimit(config.max_pages)
@@ -118,10 +120,6 @@ def assemble(
     def key_of(url: str) -> int:
         return locate(url).key if plan else digest(crawler.request_fingerprinter.fingerprint(Request(url)))
 
-    def template_of(host: str) -> tuple[int, ...]:
-        return queue.state.repeated.blocks if (queue := frontier.existing_queue(host)) else ()
-
-    services.analyser.template_of = template_of
     in_scope = plan.scope.has_host if plan else lambda host: True
     is_crawled = plan.scope.has_host if plan else lambda host: frontier.existing_queue(host) is not None
     canaries = Canaries(

@@ -15,6 +15,7 @@ from googlebotlike.compat.engine import wake_engine
 from googlebotlike.compat.spiders import is_trial
 from googlebotlike.config import SCHEDULER, Config, read_config
 from googlebotlike.errors import StoreError, UserError
+from googlebotlike.frontier.host_queue import HostQueue
 from googlebotlike.frontier.host_selector import ReadyHosts
 from googlebotlike.frontier.in_flight import InFlight
 from googlebotlike.frontier.run import store_in_job_folder
@@ -98,8 +99,15 @@ class Services:
         self.sessions = Sessions(
             lambda origin: self.plan.credentials.get(origin) if self.plan else None, self.fetcher.fetch
         )
+        self.queues: dict[str, HostQueue] = {}
         self.pool = ParserPool(spare_a_core=not self.plan)
-        self.analyser = Analyser(self.pool, self.run_settings.tokens, scope.site_of, markdown=config.markdown)
+        self.analyser = Analyser(
+            self.pool,
+            self.run_settings.tokens,
+            scope.site_of,
+            markdown=config.markdown,
+            template_of=self._template_of,
+        )
         if self.plan:
             # They start while the rest is loaded. An unpaced crawl will soon need more than one.
             self.pool.warm_up(1 if config.max_rate else 2)
@@ -108,6 +116,9 @@ class Services:
 
     async def _download(self, request: Request) -> Response:
         return await self._crawler.engine.download_async(request)
+
+    def _template_of(self, host: str) -> tuple[int, ...]:
+        return self.queues[host].state.repeated.blocks if host in self.queues else ()
 
     def _patience(self) -> float:
         """A crawl waits out any outage of its store, but still ends within seconds when told to."""

@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import gc
-import logging
 from typing import Any
 
 from googlebotlike.cli.options import add_store_options, project_settings
@@ -121,6 +120,9 @@ def crawl(
     settings.set("TWISTED_REACTOR_ENABLED", False)  # nothing here needs it, and it costs time
     _check_numbers({name: value for name, value in overrides.items() if type(settings[name]) in (int, float)})
     settings.setdict(overrides, "cmdline")
+    if not settings["LOG_LEVELS"]:
+        # Scrapy filters only at the handler, so every debug line would be made and then thrown away.
+        settings.set("LOG_LEVELS", dict.fromkeys(("googlebotlike", "scrapy"), settings["LOG_LEVEL"]))
     try:
         if append or overwrite:
             outputs = [
@@ -134,10 +136,6 @@ def crawl(
         process = AsyncCrawlerProcess(settings)
     except (UsageError, ValueError, OSError) as error:
         raise UserError(str(error)) from None
-    for name in ("googlebotlike", "scrapy"):
-        # Scrapy filters only at the handler, so every debug line would be made and then thrown away.
-        if not settings["LOG_LEVELS"]:
-            logging.getLogger(name).setLevel(settings["LOG_LEVEL"])
     crawler = process.create_crawler("site")
     crawling: asyncio.Task[None] = process.crawl(crawler, **arguments)
     gc.freeze()  # what has been imported stays for good

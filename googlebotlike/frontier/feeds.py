@@ -142,7 +142,7 @@ class Feeds:
 
     async def _follow_rotation(self, batch: FeedBatch) -> None:
         watched = self._files.get(batch)
-        if watched and _is_line_file(batch.uri, batch.options) and not watched.is_in_place():
+        if watched and not watched.is_in_place() and _is_line_file(batch.uri, batch.options):
             logger.info("The feed %s was moved, deleted or emptied. Opening it again.", batch.uri)
             if watched.was_emptied():
                 logger.warning(

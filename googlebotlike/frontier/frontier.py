@@ -43,20 +43,21 @@ class Frontier:
         config: Config,
         store: StoreClient,
         writes: WriteBuffer,
+        queues: dict[str, HostQueue],
         rates: HostRates,
         notify: Callable[[str], None],
         *,
         crawler: str,
         worker: str,
     ) -> None:
-        """`notify` is told of each host that may have a job to start."""
+        """`queues` starts empty, and others only read it. `notify` is told of each host that may have a job to start."""
         self._config, self._store, self._writes, self._rates = config, store, writes, rates
         self.notify_ready, self._now = notify, store.now
         self.crawler, self.spaces = crawler, Spaces(crawler)
         self.worker = worker  # empty from the loss of its leases until it has joined again
         self.lock = asyncio.Lock()  # held while a batch is on its way
         self._started, self._clock_noted = store.now(), 0.0
-        self._queues: dict[str, HostQueue] = {}
+        self._queues = queues
         self._unleased: dict[str, None] = {}  # hosts with work
         self._room = 0  # for more leases
         self._leases_held = False

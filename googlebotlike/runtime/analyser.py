@@ -28,16 +28,17 @@ class Analyser:
         site_of: Callable[[str], Site],
         *,
         markdown: bool = False,
+        template_of: Callable[[str], tuple[int, ...]] = lambda host: (),
     ) -> None:
         self._pool, self.tokens, self.site_of, self._markdown = pool, tokens, site_of, markdown
-        self.template_of: Callable[[str], tuple[int, ...]] = lambda host: ()  # a run's frontier knows better
+        self._template_of = template_of
         self._known: WeakKeyDictionary[Response, Analysis | tuple[type[Exception], str]] = WeakKeyDictionary()
 
     async def analyse(self, response: Response) -> Analysis:
         """May raise PageTooComplex or ParserFailed."""
         if response not in self._known:
             robots, links = header_lines(response, b"X-Robots-Tag"), header_lines(response, b"Link")
-            site, template = self.site_of(response.url), self.template_of(response.url.split("/", 3)[2])
+            site, template = self.site_of(response.url), self._template_of(response.url.split("/", 3)[2])
             options = Options(self._markdown, site.content, site.remove, site.ignore, template)
             try:
                 self._known[response] = await self._pool.analyse(

@@ -138,7 +138,7 @@ def test_a_snapshot_whose_reader_went_silent_lets_writers_on_and_fails(redis, op
 
 
 def test_a_store_follows_its_master_through_a_sentinel_failover(tmp_path, opener):
-    with sentinel_service(tmp_path, password="hunter2") as (url, master):
+    with sentinel_service(tmp_path, password="hunter2") as (url, master, _):
         store = opener(url)
         worker, _ = store.join("c", "")
         store.commit("c", worker, Batch(changes=[b"before"]))

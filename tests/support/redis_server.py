@@ -68,7 +68,7 @@ class RedisServer:
 
 @contextmanager
 def sentinel_service(folder, password):
-    """A master, its replica and a sentinel that fails over quickly. Yields the store's URL and the master."""
+    """A master, its replica and a sentinel that fails over quickly. Yields the store's URL and both servers."""
     quick = ("--masterauth", password, "--repl-diskless-sync-delay", "0")
     with (
         RedisServer(folder / "master", *quick, password=password) as master,
@@ -87,4 +87,4 @@ def sentinel_service(folder, password):
                     r.get("master-link-status") == "ok" for r in sentinel.client.sentinel_slaves("main")
                 )
             )
-            yield f"redis+sentinel://:{password}@127.0.0.1:{sentinel.port}/main/1", master
+            yield f"redis+sentinel://:{password}@127.0.0.1:{sentinel.port}/main/1", master, replica

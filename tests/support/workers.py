@@ -46,7 +46,14 @@ class Worker:
         self.writes = WriteBuffer(self.client, CRAWLER)
         name = self.store.join(CRAWLER, worker_status("", busy=True))[0]
         self.frontier = Frontier(
-            self.config, self.client, self.writes, self.rates, lambda host: None, crawler=CRAWLER, worker=name
+            self.config,
+            self.client,
+            self.writes,
+            {},
+            self.rates,
+            lambda host: None,
+            crawler=CRAWLER,
+            worker=name,
         )
         self.leases = Leases(self.client, self.frontier, self.writes, self.rates, "", lambda host: True)
 
