@@ -11,6 +11,7 @@ from scrapy.utils.misc import load_object
 from googlebotlike.config import REDIS_SCHEDULER, SCHEDULER, default_crawler_name, read_config
 from googlebotlike.errors import UserError, without_traceback
 from googlebotlike.frontier.feed_settings import append_to_feeds
+from googlebotlike.indexing.scope import SitePlan
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +20,7 @@ STOCK_ROBOTS = "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"
 WEBHOOK = "googlebotlike.pipelines.webhook.WebhookPipeline"
 OPENSEARCH = "googlebotlike.pipelines.opensearch.OpenSearchPipeline"
 MOST_REQUESTS = 512
+_NEED_OUR_SCHEDULER = "incremental prune crawler daily_budget cache_ttl warc alert_to metrics".split()
 
 
 class Addon:
@@ -62,7 +64,8 @@ class Addon:
             if not settings.getpriority(older_names.get(name, name)):
                 settings.set(name, value, "addon")
         _keep_within_open_files(settings)
-        _install_scheduler(settings)
+        needs_ours = any(getattr(config, name) for name in _NEED_OUR_SCHEDULER)
+        _install_scheduler(settings, needs_ours or isinstance(getattr(self._spider, "plan", None), SitePlan))
         _install_middlewares(settings)
         append_to_feeds(settings)
         for address, sink in ((config.webhook, WEBHOOK), (config.opensearch, OPENSEARCH)):
@@ -77,11 +80,16 @@ def _install_sink(settings: Settings, sink: str) -> None:
         settings["ITEM_PIPELINES"].set(sink, 10_000, "addon")
 
 
-def _install_scheduler(settings: Settings) -> None:
+def _install_scheduler(settings: Settings, is_needed: bool) -> None:
     own = settings["SCHEDULER"]
-    if own not in (SCHEDULER, "scrapy.core.scheduler.Scheduler", REDIS_SCHEDULER):
-        raise UserError(f"googlebotlike brings its own scheduler. Remove SCHEDULER = {own!r}.")
-    settings.set("SCHEDULER", SCHEDULER, settings.getpriority("SCHEDULER") or "addon")
+    if own in (SCHEDULER, "scrapy.core.scheduler.Scheduler", REDIS_SCHEDULER):
+        settings.set("SCHEDULER", SCHEDULER, settings.getpriority("SCHEDULER") or "addon")
+    elif is_needed:
+        raise UserError(f"This crawl needs googlebotlike's scheduler. Remove SCHEDULER = {own!r}.")
+    else:
+        logger.warning(
+            "SCHEDULER = %r is kept, so googlebotlike uses no store: it paces this process alone.", own
+        )
 
 
 def _install_middlewares(settings: Settings) -> None:
@@ -96,6 +104,8 @@ def _install_middlewares(settings: Settings) -> None:
         # but where possible before the stats (850) count a request that is handed back to wait.
         "backoff.BackoffMiddleware": 950 if settings.getbool("HTTPCACHE_ENABLED") else 840,
     }
+    if settings["SCHEDULER"] != SCHEDULER:
+        del positions["outcome.OutcomeMiddleware"], positions["cache.CacheMiddleware"]
     middlewares: BaseSettings = settings["DOWNLOADER_MIDDLEWARES"]
     listed = {load_object(component) for component in middlewares if "googlebotlike" in str(component)}
     for name, position in positions.items():

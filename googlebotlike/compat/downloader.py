@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from copy import copy
 from typing import Any
 
+from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.httpcache import HttpCacheMiddleware
@@ -11,7 +13,10 @@ from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddlewa
 from scrapy.downloadermiddlewares.stats import DownloaderStats
 from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
+from scrapy.signalmanager import SignalManager
+from scrapy.signals import bytes_received, headers_received
 from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.httpobj import urlparse_cached
 
 from googlebotlike import signals
 from googlebotlike.compat.engine import is_dropping_downloads
@@ -41,7 +46,7 @@ async def _send(crawler: Crawler, request: Request, preparing: list[_Method]) ->
     for method in preparing:
         if result := await _call(crawler, method, request=request):
             return result  # type: ignore[no-any-return]
-    download = asyncio.create_task(crawler.engine.downloader.handlers.download_request_async(request))
+    download = asyncio.create_task(_download(crawler, request))
     try:
         while not (await asyncio.wait([download], timeout=0.25))[0]:
             if is_dropping_downloads(crawler):
@@ -50,6 +55,21 @@ async def _send(crawler: Crawler, request: Request, preparing: list[_Method]) ->
         download.cancel()
     crawler.signals.send_catch_log(signals.probe_answered, response=download.result(), request=request)
     return download.result()
+
+
+async def _download(crawler: Crawler, request: Request) -> Response:
+    """A handler signals what arrives. A copy of one of Scrapy's shares its connections, and signals only to us."""
+    handlers = crawler.engine.downloader.handlers
+    handler = handlers._get_handler(urlparse_cached(request).scheme)
+    if not (handler and type(handler).__module__.startswith("scrapy.")) or "download_handler" in request.meta:
+        return await handlers.download_request_async(request)
+    handler, stand_in = copy(handler), copy(crawler)
+    stand_in.signals = SignalManager(stand_in)
+    for signal in (headers_received, bytes_received):
+        for receiver in _those(liveReceivers(getAllReceivers(crawler, signal)), _is_ours):
+            stand_in.signals.connect(receiver, signal)
+    vars(handler).update(crawler=stand_in, _crawler=stand_in)
+    return await handler.download_request(request)
 
 
 async def _call(crawler: Crawler, method: _Method, **arguments: Any) -> Any:
@@ -65,5 +85,8 @@ def _prepares(middleware: object) -> bool:
 
 
 def _reads_answers(middleware: object) -> bool:
-    is_ours = any(kind.__module__.startswith("googlebotlike.") for kind in type(middleware).__mro__)
-    return is_ours or isinstance(middleware, HttpCacheMiddleware | HttpCompressionMiddleware)
+    return _is_ours(middleware) or isinstance(middleware, HttpCacheMiddleware | HttpCompressionMiddleware)
+
+
+def _is_ours(component: object) -> bool:
+    return any(kind.__module__.startswith("googlebotlike.") for kind in type(component).__mro__)

@@ -29,8 +29,17 @@ ROTATING = """
 import itertools
 
 class Rotating:
-    def __init__(self):
-        self.proxies = itertools.cycle({proxies!r})
+    proxies = itertools.cycle({proxies!r})
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        for signal in (scrapy.signals.headers_received, scrapy.signals.bytes_received):
+            crawler.signals.connect(cls.note, signal)
+        return cls()
+
+    @staticmethod
+    def note(request):
+        print("Signalled:", request.url)
 
     def process_request(self, request):
         request.meta["proxy"] = request.meta["download_slot"] = next(self.proxies)
@@ -191,6 +200,7 @@ def test_probes_count_only_as_ours_and_can_be_turned_off(serve, work):
     assert len(proxy.log) > 4 and "Banned" not in run.log and "'finish_reason': 'finished'" in run.log
     for stat in ("downloader/request_count", "downloader/response_count", "response_received_count"):
         assert f"'{stat}': 4" in run.log
+    assert len({line for line in run.log.splitlines() if line.startswith("Signalled")}) == 4
     proxy.log.clear()
     work.spider(*start, ROBOTSTXT_OBEY=False, soft_404="off", store="other")
     assert len(proxy.log) == 4
@@ -204,3 +214,23 @@ def test_a_replay_from_scrapys_cache_needs_no_robots_txt(serve, work):
     replay = follow(work, site, HTTPCACHE_IGNORE_MISSING=True).wait()
     assert sum("error" not in item for item in replay.items) == 4 and not site.log
     assert "BlockedByRobots" in json.dumps(follow(work, site, HTTPCACHE_ENABLED=False).wait().items)
+
+
+def test_a_probe_is_cut_though_no_signal_of_scrapys_tells_of_it(serve, work):
+    def endless(hit):
+        return 200, {}, iter(lambda: b"<p>word</p>" * 10_000, None)
+
+    site = serve(flat_site(3) | {"/robots.txt": 404}, default=endless)
+    work.project(FOLLOWER)
+    run = follow(work, site).wait()
+    assert len(run.items) == 4 and "googlebotlike/truncated" in run.log
+
+
+def test_a_scheduler_of_the_projects_own_is_kept_unless_ours_is_needed(serve, work):
+    site = serve(flat_site(3) | {"/robots.txt": "User-agent: *\nDisallow: /p0"})
+    own = "\nfrom scrapy.core.scheduler import Scheduler\nclass Own(Scheduler): pass"
+    work.project(FOLLOWER + own, 'SCHEDULER = "shop_spiders.Own"')
+    run = follow(work, site).wait()
+    assert sorted(item.get("error", "") for item in run.items) == ["", "", "", "BlockedByRobots"]
+    assert "is kept" in run.log and not (work.folder / ".googlebotlike").exists()
+    assert "Remove SCHEDULER" in follow(work, site, incremental=1).wait(1).log
