@@ -8,6 +8,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import BaseDupeFilter
+from scrapy.signals import response_downloaded
 
 from googlebotlike import signals
 from googlebotlike.compat import engine
@@ -44,6 +45,7 @@ from googlebotlike.indexing.scope import Scope
 from googlebotlike.indexing.seeds import Seeds
 from googlebotlike.indexing.sitemaps import Sitemaps
 from googlebotlike.indexing.spider_answers import SpiderAnswers
+from googlebotlike.indexing.spider_cookies import CookieSources
 from googlebotlike.indexing.spider_requests import SpiderRequests
 from googlebotlike.indexing.upkeep import Upkeep
 from googlebotlike.services import Services
@@ -158,11 +160,13 @@ def assemble(
             lifecycle, spider.request_for_link,  # type: ignore[attr-defined]
         )  # fmt: skip
 
-    known = KnownRequests(
-        spider, frontier, lifecycle, now, config.tiers[0] if config.continuous else math.inf
-    )
+    one_pass = config.tiers[0] if config.continuous else math.inf
+    known = KnownRequests(spider, frontier, lifecycle, now, one_pass)
+    cookies = CookieSources(spider, frontier, services.in_flight, services.fetcher, lifecycle, now, one_pass)
+    if config.incremental and not plan and crawler.settings.getbool("COOKIES_ENABLED"):
+        crawler.signals.connect(cookies.note_response, response_downloaded)
     requests = SpiderRequests(
-        spider, config, run, frontier, writes, graph, pruner, known, crawler.stats,
+        spider, config, run, frontier, writes, graph, pruner, known, cookies, crawler.stats,
         crawler.request_fingerprinter.fingerprint, own_filter, now,
     )  # fmt: skip
     answers = SpiderAnswers(

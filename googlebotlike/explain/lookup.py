@@ -1,11 +1,11 @@
 """Finds the entry for a typed URL, under whichever key the crawl gave it."""
 
 from contextlib import suppress
-from itertools import dropwhile, takewhile
 
+from googlebotlike.indexing.operations import find_request
 from googlebotlike.store.base import Store
 from googlebotlike.store.records import Entry, RunSettings
-from googlebotlike.urls import BadUrl, Target, digest, locate, sitemap_key
+from googlebotlike.urls import BadUrl, Target, locate, sitemap_key
 
 
 def find_entry(store: Store, crawler: str, target: Target, settings: RunSettings) -> Entry | None:
@@ -14,28 +14,7 @@ def find_entry(store: Store, crawler: str, target: Target, settings: RunSettings
     # A sitemap that is also linked to has two entries, of which the link's says little.
     if page in found and (sitemap not in found or found[page].page.state == "indexed"):
         return found[page]
-    return found.get(sitemap) or (_find_request(store, crawler, target) if settings.own_requests else None)
-
-
-def _find_request(store: Store, crawler: str, target: Target) -> Entry | None:
-    if target.host not in store.hosts(crawler):
-        return None
-    from scrapy import Request
-    from scrapy.utils.request import fingerprint
-
-    ref = (target.host, digest(fingerprint(Request(target.url))))
-    if found := store.find(crawler, [ref]):
-        return found[ref]
-    # A POST, an unfiltered request or a project's own fingerprinter has a key that no URL gives.
-    from_host = dropwhile(lambda entry: entry.host != target.host, store.entries(crawler))
-    same = (e for e in takewhile(lambda entry: entry.host == target.host, from_host) if _is_at(e, target))
-    return max(same, key=lambda entry: entry.page.fetches[-1].at if entry.page.fetches else 0, default=None)
-
-
-def _is_at(entry: Entry, target: Target) -> bool:
-    with suppress(BadUrl):
-        return locate(entry.page.url).key == target.key
-    return False
+    return found.get(sitemap) or (find_request(store, crawler, target) if settings.own_requests else None)
 
 
 def known_look_alikes(store: Store, crawler: str, target: Target) -> list[str]:

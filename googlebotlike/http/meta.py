@@ -11,6 +11,7 @@ WAIT_UNTIL = "googlebotlike_wait_until"  # (time, cause) for the scheduler that 
 DISTRUSTS = "googlebotlike_distrusts"  # the host's validators have lied
 DIVERTED = "googlebotlike_diverted"  # how it has fared in its search for a proxy that is not paused
 SUBMITTED = "googlebotlike_submitted"  # a person named its URL, and the spider has not yielded it yet
+COOKIE_SOURCE = "googlebotlike_cookie_source"  # the page that is fetched only for the cookies that it sets
 RESULT = "googlebotlike"  # a PageResult, for the callback
 SOFT_404_EVIDENCE = "soft_404"
 # Set on each visit, since the site spider sees to redirects, cookies and statuses itself.

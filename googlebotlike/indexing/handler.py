@@ -89,8 +89,11 @@ class PageHandler:
         accepted, link, in_memory = self._requests.enqueue(request, parent)
         if parent and parent.request and parent.state is JobState.DOWNLOADING:
             self._visits[parent] = Visit(parent, parent.request, None, replaced_by(request, link))
-        if parent and link and (visit := self._visits.get(parent)) and not visit.is_link:
-            self._answers.note_link(visit, link, is_new=accepted and visit.is_first)
+        if parent and (visit := self._visits.get(parent)) and not visit.is_link:
+            if link:
+                self._answers.note_link(visit, link, is_new=accepted and visit.is_first)
+            elif accepted:
+                self._answers.note_one_off(visit)
         if parent and in_memory and self._resumable:
             self._parents[in_memory] = parent
             self._children[parent] += 1

@@ -11,12 +11,15 @@ from googlebotlike.frontier.request_codec import Unstorable, decode_request, enc
 from googlebotlike.http.meta import SUBMITTED
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.store.base import Ref
+from googlebotlike.store.bulk import place_when_due
 from googlebotlike.store.records import RECURRING, Entry, Lane
 
 MAX_CLAIMS = 500_000
 CANNOT_REBUILD = "its request cannot be rebuilt"
 # These differ with the link that was followed, and are no reason to write.
 _INCIDENTAL = ("depth", "link_text", "download_latency", DELAY_DEADLINE)
+# These say how a page is fetched. Any other key is data for its callback.
+_NOT_DATA = {*_INCIDENTAL, "rule", "is_start_request", "proxy", "download_slot", "cookiejar", "delayed"}
 
 
 class KnownRequests:
@@ -32,13 +35,15 @@ class KnownRequests:
         self._spider, self._frontier, self._lifecycle = spider, frontier, lifecycle
         self._now, self._claim_life = now, claim_life
         self._claimed: dict[int, float] = {}  # by key
-        self._unchecked: dict[Ref, Request] = {}
+        self._unchecked: dict[Ref, tuple[Request, bool]] = {}
+        self._outdated: set[Job] = set()  # they were sent with data that has changed since
         self._revisiting: dict[str, tuple[Job, list[Job]]] = {}  # by URL, with the jobs that wait for it
         self.is_working = False
 
-    def note_yielded(self, ref: Ref, request: Request) -> None:
+    def note_yielded(self, ref: Ref, request: Request, *, at_once: bool) -> None:
+        """`at_once` has the page fetched, due or not."""
         now = self._now()
-        if ref[1] in self._claimed and now - self._claimed[ref[1]] < self._claim_life:
+        if not at_once and ref[1] in self._claimed and now - self._claimed[ref[1]] < self._claim_life:
             return
         if len(self._claimed) >= MAX_CLAIMS:
             self._claimed.clear()
@@ -46,7 +51,7 @@ class KnownRequests:
         if job := self._frontier.job_for(ref):
             self._update(job.entry, request.copy())
             return
-        self._unchecked[ref] = request.copy()  # the middlewares write to the one that is sent
+        self._unchecked[ref] = request.copy(), at_once  # the middlewares write to the one that is sent
         if not self.is_working:
             self.is_working = True
             self._lifecycle.spawn(self._check_all())
@@ -55,7 +60,10 @@ class KnownRequests:
         while self._unchecked:
             requests, self._unchecked = self._unchecked, {}
             for ref, entry in (await self._frontier.find(list(requests))).items():
-                self._update(entry, requests[ref])
+                request, at_once = requests[ref]
+                self._update(entry, request)
+                if at_once and entry.lane is Lane.REFRESH:
+                    self._frontier.fetch_soon(entry)
         self.is_working = False
 
     def _update(self, entry: Entry, latest: Request) -> None:
@@ -75,6 +83,21 @@ class KnownRequests:
         missed = page.reason.startswith(CANNOT_REBUILD) or (stored and stored.meta.get(SUBMITTED))
         if missed and entry.lane is not Lane.DISCOVERY:
             self._frontier.fetch_soon(entry)
+        elif stored and _data(stored) != _data(latest):
+            self._make_due(entry)
+
+    def _make_due(self, entry: Entry) -> None:
+        """Its items will be others now, whether the page has changed or not."""
+        if job := self._frontier.job_for(entry.ref):
+            if job.request:
+                self._outdated.add(job)
+        elif entry.lane is Lane.REFRESH:
+            self._frontier.move(entry, *place_when_due(entry))
+
+    def note_complete(self, job: Job) -> None:
+        if job in self._outdated:
+            self._outdated.remove(job)
+            self._make_due(job.entry)
 
     def _decoded(self, entry: Entry) -> Request | None:
         try:
@@ -87,7 +110,7 @@ class KnownRequests:
         referrer, waiting = self._revisiting.get(job.entry.page.referrer, (None, []))
         if not referrer or referrer.state not in (JobState.DOWNLOADING, JobState.PROCESSING):
             return False
-        if waits := not request or bool(request.cb_kwargs or request.meta.keys() - {*_INCIDENTAL, "rule"}):
+        if waits := not request or any(_data(request)):
             waiting.append(job)
         return waits
 
@@ -110,3 +133,7 @@ def _essence(request: Request) -> tuple[object, ...]:
     meta = {name: value for name, value in request.meta.items() if name not in _INCIDENTAL}
     headers = {name: value for name, value in request.headers.items() if name != b"Referer"}
     return type(request), request.callback, request.errback, request.cb_kwargs, meta, headers
+
+
+def _data(request: Request) -> tuple[object, object]:
+    return request.cb_kwargs, {name: value for name, value in request.meta.items() if name not in _NOT_DATA}

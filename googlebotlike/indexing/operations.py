@@ -1,7 +1,8 @@
 """What `resume`, `recrawl` and `forget` do to the store. A crawl may be running meanwhile."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from contextlib import suppress
+from itertools import dropwhile, islice, takewhile
 from typing import TypeVar
 
 import msgspec
@@ -31,7 +32,7 @@ from googlebotlike.store.records import (
     pack,
     split_name,
 )
-from googlebotlike.urls import Target, digest, locate
+from googlebotlike.urls import BadUrl, Target, digest, locate
 
 T = TypeVar("T")
 
@@ -46,6 +47,28 @@ def refs_of(store: Store, crawler: str, targets: Iterable[Target]) -> dict[Targe
     return {target: (target.host, digest(fingerprint(Request(target.url)))) for target in targets}
 
 
+def find_request(store: Store, crawler: str, target: Target) -> Entry | None:
+    """A spider's own request for the URL."""
+    if target.host not in store.hosts(crawler):
+        return None
+    from scrapy import Request
+    from scrapy.utils.request import fingerprint
+
+    ref = (target.host, digest(fingerprint(Request(target.url))))
+    if found := store.find(crawler, [ref]):
+        return found[ref]
+    # A POST, an unfiltered request or a project's own fingerprinter has a key that no URL gives.
+    from_host = dropwhile(lambda entry: entry.host != target.host, store.entries(crawler))
+    same = (e for e in takewhile(lambda entry: entry.host == target.host, from_host) if _is_at(e, target))
+    return max(same, key=lambda entry: entry.page.fetches[-1].at if entry.page.fetches else 0, default=None)
+
+
+def _is_at(entry: Entry, target: Target) -> bool:
+    with suppress(BadUrl):
+        return locate(entry.page.url).key == target.key
+    return False
+
+
 def known_host(store: Store, crawler: str, typed: str) -> str:
     host = locate(seed_url(typed)).host
     if host not in store.hosts(crawler):
@@ -57,8 +80,10 @@ def chosen_pages(store: Store, crawler: str, names: Sequence[str]) -> Iterator[E
     hosts = {known_host(store, crawler, name) for name in names if "/" not in name}
     refs = refs_of(store, crawler, (locate(seed_url(name)) for name in names if "/" in name))
     found = store.find(crawler, list(refs.values()))
-    if unknown := [target.url for target, ref in refs.items() if ref not in found]:
-        raise UserError(f"{crawler} does not know {unknown[0]}.")
+    for target in [target for target, ref in refs.items() if ref not in found]:
+        if not (entry := find_request(store, crawler, target)):
+            raise UserError(f"{crawler} does not know {target.url}.")
+        found[entry.ref] = entry
     yield from (entry for entry in found.values() if entry.host not in hosts)
     yield from (entry for entry in (store.entries(crawler) if hosts else ()) if entry.host in hosts)
 

@@ -84,6 +84,10 @@ class SpiderAnswers:
         if is_new:
             visit.new_links.append(link)
 
+    def note_one_off(self, visit: Visit) -> None:
+        """Only this page leads to that request, such as a login, so nothing else would show what changes there."""
+        visit.due_by = self._now() + self._config.tiers[0]
+
     def note_item(self, visit: Visit, item: Any) -> None:
         if self._config.changes == "items" and visit.version:
             fields = {
@@ -102,6 +106,10 @@ class SpiderAnswers:
             Link(it.url, it.host, it.key, weight / total) for it, weight in zip(links, weights, strict=True)
         ]
         self._recorder.record_links(visit)
+        entry, due = visit.entry, visit.due_by
+        if entry.lane is Lane.REFRESH and due <= entry.rank:
+            self._frontier.update(entry, due=due, why_due="it leads to requests that are not kept fresh")
+            self._frontier.move(entry, Lane.REFRESH, due)
 
     def record_outcome(self, visit: Visit) -> None:
         """For a request that is not indexed, once its callback has run."""

@@ -28,6 +28,7 @@ from googlebotlike.indexing.known_requests import CANNOT_REBUILD, KnownRequests
 from googlebotlike.indexing.link_graph import LinkGraph
 from googlebotlike.indexing.pruning import Pruner
 from googlebotlike.indexing.revisits import plan_retry
+from googlebotlike.indexing.spider_cookies import CookieSources
 from googlebotlike.page.model import Link
 from googlebotlike.policy.verdict import PERMANENT, PageState
 from googlebotlike.store.records import ONE_OFF, RECURRING, Entry, Lane, Page
@@ -57,6 +58,7 @@ class SpiderRequests:
         graph: LinkGraph,
         pruner: Pruner,
         known: KnownRequests,
+        cookies: CookieSources,
         stats: StatsCollector,
         fingerprint: Callable[[Request], bytes],
         own_filter: BaseDupeFilter | None,
@@ -65,6 +67,8 @@ class SpiderRequests:
         self._spider, self._config, self._run, self._frontier = spider, config, run, frontier
         self._writes, self._graph, self._pruner, self._known = writes, graph, pruner, known
         self._stats, self._fingerprint, self._own_filter, self._now = stats, fingerprint, own_filter, now
+        self._cookies = cookies
+        self._is_fed = config.incremental and hasattr(spider, "schedule_next_requests")  # by scrapy-redis
         self._seen_in_memory: set[int] = set()
         self._live: dict[int, Request] = {}  # spares decoding, and keeps shared objects shared
         self._warned: set[str] = set()
@@ -77,7 +81,7 @@ class SpiderRequests:
 
     @property
     def is_working(self) -> bool:
-        return self._known.is_working
+        return self._known.is_working or self._cookies.is_working
 
     def adopt(self, requests: Iterable[Request], seen: Iterable[bytes]) -> bool:
         """Take over another scheduler's queue, however often. Returns whether all of it could be stored."""
@@ -93,8 +97,10 @@ class SpiderRequests:
         request.meta.pop(RESULT, None)  # it came along with a copy of the parent's meta
         if parent and parent.in_store:
             self._drop_inherited(request, parent)
+        if is_pushed := self._is_fed and not parent and request.dont_filter:
+            request.meta["is_start_request"] = True
         is_first = not (parent or self._opening.first_request)
-        enqueued = self._enqueue(request, parent, first_in_run=is_first)
+        enqueued = self._enqueue(request, parent, first_in_run=is_first, is_pushed=is_pushed)
         if is_first:
             self._opening.note_first(request, enqueued.in_memory)
         return enqueued
@@ -113,7 +119,9 @@ class SpiderRequests:
         is_filtered = not repeats and (not request.dont_filter or request.meta.get("is_start_request", False))
         return bool(self._run.indexes and request.method == "GET" and is_filtered and not needs_session)
 
-    def _enqueue(self, request: Request, parent: Job | None, *, first_in_run: bool = False) -> Enqueued:
+    def _enqueue(
+        self, request: Request, parent: Job | None, *, first_in_run: bool = False, is_pushed: bool = False
+    ) -> Enqueued:
         repeats = request.meta.pop("skip_dupefilter_once", False)
         unfiltered, recurring = repeats or request.dont_filter, self._recurs(request, parent, repeats)
         fingerprint, host = self._fingerprint(request), origin_and_host(request)[1]
@@ -125,7 +133,7 @@ class SpiderRequests:
             self._own_filter.log(request, self._spider)
             return Enqueued(False, link)
         if recurring and self._config.incremental:
-            self._known.note_yielded((host, key), request)
+            self._known.note_yielded((host, key), request, at_once=is_pushed)
         # Behind the stored queue, a login would come too late for it.
         urgent = first_in_run and not recurring and self._run.logs_in
         if not urgent and (key in self._graph.seen or key in self._seen_in_memory):
@@ -210,6 +218,8 @@ class SpiderRequests:
         if self._known.waits_for_referrer(job, request):
             return None
         if (verdict := self._pruner.refusal(entry)) is None:
+            if self._cookies.holds_back(job, request):
+                return None
             self._known.note_started(job)
             return request
         if verdict.target:
@@ -223,6 +233,7 @@ class SpiderRequests:
 
     def note_complete(self, job: Job) -> None:
         self._opening.note_complete(job)
+        self._known.note_complete(job)
 
     def _set_aside(self, job: Job, cause: str) -> None:
         page = job.entry.page

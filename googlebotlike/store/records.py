@@ -180,6 +180,7 @@ class HostState(Struct):
         default={}, name="witnesses"
     )  # a fair sample of its indexed pages, by key
     newest: list[tuple[float, str]] = []  # the last few pages that were new, and when
+    cookie_sources: dict[int, dict[int, int]] = {}  # by digests of a jar and a cookie's name: the page's key
     mean_weight: float = 1.0
     last_good: float = 0.0
 

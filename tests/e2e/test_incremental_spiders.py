@@ -4,6 +4,7 @@ import json
 
 from follower import FOLLOWER, follow
 from running import by_path
+from stock_spiders import COUNT, stock_shop
 from web import flat_site, page, prose, redirect
 
 SHOP = """
@@ -103,7 +104,9 @@ def test_the_latest_request_for_a_url_is_used(serve, work):
     work.project(SHOP.format(url=site.url), FRESH)
     work.spider("shop")
     site.routes["/"] = site.routes["/"].replace('">/p', '">Now /p')
-    assert {item["label"][:3] for item in revisit(work).items if "label" in item} == {"Now"}
+    work.command("recrawl", site.url, f"{site.url}p0")
+    latest = by_path(work.spider("shop").items)
+    assert [item["label"][:3] for item in latest.values() if "label" in item] == ["Now"] * 5, "due or not"
 
     work.project(SHOP.format(url=site.url).replace("product", "renamed_one"), FRESH)
     work.command("recrawl", f"{site.url}p0")
@@ -233,3 +236,58 @@ def test_a_site_subclass_can_say_what_counts_as_a_change(serve, work):
     assert revisit(work).items == [{"event": "changed", "price": "6"}]
     work.command("recrawl", "--all", "--deliver")
     assert work.spider("shop").items == [{"event": "changed", "price": "6"}]
+
+
+def test_a_site_subclass_s_own_request_follows_its_page(serve, work):
+    def stock(number):
+        return 200, {"Content-Type": "application/json"}, f"[{number}]"
+
+    site = serve({"/": page("Rope"), "/stock": stock(5)})
+    work.project(f"""
+        from googlebotlike.spiders import SiteSpider
+
+        class Shop(SiteSpider):
+            name = "shop"
+            start_urls = [{site.url!r}]
+            custom_settings = {{"GOOGLEBOTLIKE_CACHE_TTL": 0}}
+
+            def parse_page(self, response, item):
+                yield response.follow("/stock", self.stock, cb_kwargs={{"title": item["title"]}})
+
+            def stock(self, response, title):
+                yield {{"title": title, "stock": response.json()[0]}}
+    """)
+    assert work.spider("shop").items == [{"title": "Rope", "stock": 5}]
+    site.routes["/"] = page("Hemp rope", text=prose("Rope"))
+    work.command("recrawl", site.url)
+    assert work.spider("shop").items == [{"title": "Hemp rope", "stock": 5}]
+    site.routes["/stock"] = stock(4)
+    work.command("recrawl", f"{site.url}stock")
+    assert work.spider("shop").items == [{"title": "Hemp rope", "stock": 4}]
+    assert "HTTP 200" in work.command("inspect", f"{site.url}stock").stdout
+    assert [row["title"] for row in work.export()] == ["Hemp rope"]
+
+
+def test_a_later_run_gets_its_cookies_first_from_the_pages_that_set_them(serve, work):
+    def needing(cookies, reply):
+        return lambda hit: reply if all(name in hit.headers.get("Cookie", "") for name in cookies) else 403
+
+    routes = {
+        "/": (200, {"Set-Cookie": "session=s3cr3t"}, page("Home", "/choose")),
+        "/choose": needing(["session"], redirect("/shelf", **{"Set-Cookie": "branch=north"})),
+        "/shelf": needing(["session", "branch"], page("Shelf", "/a", "/b")),
+    }
+    site = serve(routes | {path: needing(["session", "branch"], page(path)) for path in ("/a", "/b")})
+    work.project(FOLLOWER, FRESH)
+    assert follow(work, site).wait().items and site.pages["/"] == 1
+    site.log.clear()
+    work.command("recrawl", f"{site.url}a", f"{site.url}b")
+    items = by_path(follow(work, site).wait().items)
+    assert sorted(items) == ["/a", "/b"] and not any("error" in item for item in items.values())
+    assert site.paths[:2] == ["/", "/choose"] and max(site.pages.values()) == 1 and not events(work, 4)
+    assert b"s3cr3t" not in b"".join(path.read_bytes() for path in work.folder.glob(".googlebotlike/store*"))
+
+
+def test_a_page_that_leads_to_a_login_stays_in_the_shortest_tier(serve, work):
+    work.project(stock_shop(serve)[1], FRESH)
+    assert [len(work.spider("login", tiers="0.01,5000").items) for _ in range(3)] == [COUNT] * 3
