@@ -10,8 +10,9 @@ import msgspec
 from googlebotlike.search.index import Position, SearchIndex, index_path, open_index
 from googlebotlike.search.results import boost_of
 from googlebotlike.store.base import Store
+from googlebotlike.store.listing import load
 from googlebotlike.store.location import open_store
-from googlebotlike.store.records import Spaces, name_of, split_name, unpack
+from googlebotlike.store.records import RUN_SETTINGS, RunSettings, Spaces, name_of, split_name, unpack
 from googlebotlike.urls import digest, locate
 
 K = TypeVar("K")
@@ -35,11 +36,13 @@ class _Follower:
         """False if the log cannot lead from what the index holds to what the store holds."""
         position = self._index.position
         expired, last = self._store.change_range(self._crawler)
-        # A project's own spider keeps documents, but no log.
         if position is None or not position.seq or not expired <= position.seq <= last:
             return False
         if position.seq > expired and self._position_at(position.seq) != position:
             return False
+        # The log names a page by its URL, but a project's own spider stores it by its request.
+        if load(self._store, Spaces(self._crawler).notes, RUN_SETTINGS, RunSettings).follows_links is False:
+            return position.seq == last
         for step in _steps(self._store.changes(self._crawler, position.seq)):
             if min(step) != position.seq + 1 or max(step) != position.seq + len(step):
                 return False  # some expired just now

@@ -15,7 +15,7 @@ from googlebotlike.search.snippets import snippet
 from googlebotlike.search.words import terms_of
 from googlebotlike.store.base import Batch
 from googlebotlike.store.location import open_store
-from googlebotlike.store.records import Document, Entry, Lane, Page, Spaces, pack
+from googlebotlike.store.records import RUN_SETTINGS, Document, Entry, Lane, Page, Spaces, pack
 from googlebotlike.urls import locate
 
 CRAWLER, SITE = "googlebotlike.site", "https://a.test"
@@ -27,8 +27,9 @@ class Shelf:
     def __init__(self, folder, capsys):
         self.folder, self.capsys, self.store = folder, capsys, open_store(str(folder))
 
-    def put(self, path, text, title="", *, event="new", weight=1.0, directives="", logged=True):
-        url, host, key = locate(SITE + path)
+    def put(self, path, text, title="", *, event="new", weight=1.0, directives="", logged=True, key=None):
+        url, host, url_key = locate(SITE + path)
+        key = key or url_key
         state = "not_found" if event == "gone" else "indexed"
         entry = Entry(host, key, Lane.REFRESH, 0, weight, Page(url, state, directives=directives))
         packed = pack(Document(url, event, 200, title, text, False, "2026-01-01T00:00:00+00:00", "", url))
@@ -100,6 +101,17 @@ def test_documents_without_a_log_are_followed_too(shelf):
     shelf.put("/a", "first", logged=False)
     assert shelf.paths("first") == ["/a"]
     shelf.put("/a", "second", logged=False)
+    assert (shelf.paths("first"), shelf.paths("second")) == ([], ["/a"])
+
+
+def test_pages_that_are_stored_by_request_and_not_by_url_are_followed_too(shelf):
+    settings = {(Spaces(CRAWLER).notes, RUN_SETTINGS): b'{"follows_links": false}'}
+    shelf.store.commit(CRAWLER, None, Batch(records=settings))
+    shelf.put("/a", "first", key=1)
+    shelf.put("/b", "first", key=2)
+    assert shelf.paths("first") == ["/a", "/b"] and not shelf.pages_taken_in()
+    shelf.put("/a", "second", key=1)
+    shelf.put("/b", "", key=2, event="gone")
     assert (shelf.paths("first"), shelf.paths("second")) == ([], ["/a"])
 
 
