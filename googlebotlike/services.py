@@ -152,6 +152,7 @@ def _run_settings(crawler: Crawler, config: Config, plan: SitePlan | None) -> Ru
             for site in (plan.scope.sites if plan else ())
             if site.max_rate is not None
         },
+        page_options=plan.page_options if plan else {},
         download_delay=settings.getfloat("DOWNLOAD_DELAY"),
         own_requests=not plan or plan.is_extended,
         continuous=config.continuous,

@@ -10,7 +10,9 @@ from googlebotlike.explain.live_verdict import Hop, LiveTest
 from googlebotlike.http.meta import FROM_PUBLIC, TRUNCATED, VISIT_META
 from googlebotlike.indexing.answers import judge_error
 from googlebotlike.indexing.redirects import ENDLESS, MAX_HOPS, RedirectChain
-from googlebotlike.indexing.scope import make_plan
+from googlebotlike.indexing.scope import Scope, make_plan
+from googlebotlike.inputs.sites import Site
+from googlebotlike.page.model import Options
 from googlebotlike.policy import soft404
 from googlebotlike.policy.verdict import PageState, Verdict, judge
 from googlebotlike.runtime.parser_pool import ParserFailed
@@ -26,18 +28,31 @@ _SHOWN_AS = {PageState.INDEXED: "indexable", PageState.GIVEN_UP: "not_fetched"}
 
 def fetch_live(store: Store, crawler: str, settings: RunSettings, url: str, from_public: bool) -> LiveTest:
     """The URL may carry credentials. The store is only read."""
-    return run_standalone(settings, _LiveFetch(store, crawler, url, from_public).run)
+    return run_standalone(settings, _LiveFetch(store, crawler, settings, url, from_public).run)
+
+
+def _scope_with(page_options: dict[str, Options]) -> Scope:
+    """Read without its site's selectors, a page would seem to have changed."""
+    sites = {
+        url: Site(url, "path", content=options.content, remove=options.remove, ignore=options.ignore)
+        for url, options in page_options.items()
+    }
+    default = sites.pop("", Site(""))
+    return Scope((), sites=list(sites.values()), default=default)
 
 
 class _LiveFetch:
-    def __init__(self, store: Store, crawler: str, url: str, from_public: bool) -> None:
-        self._store, self._crawler = store, crawler
+    def __init__(
+        self, store: Store, crawler: str, settings: RunSettings, url: str, from_public: bool
+    ) -> None:
+        self._store, self._crawler, self._page_options = store, crawler, settings.page_options
         plan = make_plan([url], None, None, None, None, None)
         self._chain, self._credentials = RedirectChain(plan.seeds[0], from_public), plan.credentials
         self.outcome = LiveTest()
 
     async def run(self, services: Services) -> LiveTest:
         self._services, outcome = services, self.outcome
+        services.analyser.site_of = _scope_with(self._page_options).site_of
         self._memory = HostMemory(self._store, self._crawler, services)
         try:
             async with asyncio.timeout(TIME_LIMIT):

@@ -11,6 +11,7 @@ from googlebotlike.errors import UserError
 from googlebotlike.inputs.seed_list import SeedList
 from googlebotlike.inputs.seeds import read_seeds, seed_url
 from googlebotlike.inputs.sites import BadKey, Credentials, Site, make_site, read_sites, with_url
+from googlebotlike.page.model import Options
 from googlebotlike.policy.seed_secrets import SeedSecrets
 from googlebotlike.urls import BadUrl, digest, hostname_of, locate, origin_of
 
@@ -158,6 +159,15 @@ class SitePlan:
         vars(self.scope).update(vars(Scope(hosts, *self._limits, sites, default)))
         vars(self.secrets).update(vars(secrets))
         self.scope.seeds = self.seeds
+
+    @property
+    def page_options(self) -> dict[str, Options]:
+        """As RunSettings keeps them, for `inspect --live`."""
+        sites = {f"http://{site.host}{site.folder}": site for site in self.scope.sites if site.in_file}
+        return {
+            url: Options(content=site.content, remove=site.remove, ignore=site.ignore)
+            for url, site in {"": self._default, **sites}.items()
+        }
 
     @property
     def renders(self) -> bool:

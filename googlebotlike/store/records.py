@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from googlebotlike.page.model import Options
 from googlebotlike.policy.blocks import SuspectedBlock
 from googlebotlike.policy.budget import Budget
 from googlebotlike.policy.host_template import HostTemplate
@@ -204,6 +205,7 @@ class RunSettings(Struct):
     continuous: bool = False
     follows_links: bool | None = None  # the crawl finds pages itself, as `site` does; None if not known
     markdown: bool = False
+    page_options: dict[str, Options] = {}  # by the URL of a site's folder; "" has those for all other pages
     own_requests: bool = False  # the spider makes requests, which are keyed by fingerprint
 
 

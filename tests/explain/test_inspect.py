@@ -166,6 +166,17 @@ def test_live_compares_with_the_index_and_changes_nothing(crawled):
     assert contents(work) == before
 
 
+def test_live_reads_a_page_by_its_sites_own_rules(serve, work):
+    hidden = '<meta name="robots" content="noindex">'
+    site, other = serve({"/": page("Home", head=hidden)}), serve({"/docs/": page("Docs")})
+    (work.folder / "sites.toml").write_text(
+        f'[[site]]\nurl = "{other.url}docs/"\nscope = "path"\ncontent = "h1"'
+    )
+    work.crawl(site.url, "--remove", "p", "--ignore", "noindex", "--sites", "sites.toml")
+    for url in (site.url, f"{other.url}docs/"):
+        assert live(work, url)["comparison"] == "It is the same as the indexed version."
+
+
 def test_live_checks_each_hop_and_sends_credentials_only_where_typed(crawled, serve):
     site, work = crawled
     other = serve({"/on": page("On", head=f'<meta http-equiv="refresh" content="0; url={site.url}private">')})
