@@ -1,6 +1,7 @@
 """Answers a plain GET with another crawler's copy, or asks the server whether a stored one still holds."""
 
 import asyncio
+import logging
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +12,7 @@ from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
 from googlebotlike.cache.client import CacheClient
-from googlebotlike.cache.keys import Asker
+from googlebotlike.cache.keys import CacheKeys
 from googlebotlike.cache.lookup import LookupResult
 from googlebotlike.cache.pending import Fetched, Served, fields_of
 from googlebotlike.compat.engine import is_downloading
@@ -27,6 +28,8 @@ from googlebotlike.scheduler import scheduler_of
 from googlebotlike.services import Services
 from googlebotlike.store.client import StoreClient
 from googlebotlike.urls import hostname_of
+
+logger = logging.getLogger(__name__)
 
 OUR_VALIDATORS = "googlebotlike_validators"  # in meta, so that a copy of the request can shed them too
 VALIDATORS = (b"If-None-Match", b"If-Modified-Since")
@@ -70,7 +73,7 @@ class CacheMiddleware:
     ) -> None:
         self._crawler, self._config, self._store, self._throttle = crawler, config, store, throttle
         self._in_flight, self._resolver, self._lifecycle = in_flight, resolver, lifecycle
-        self._asker = Asker(config, crawler.settings)
+        self._keys = CacheKeys(config, crawler.settings)
         self._has_default_size = crawler.settings["GOOGLEBOTLIKE_CACHE_SIZE"] is None
         self._client: CacheClient | None = None
         self._flights: dict[Request, _Flight] = {}
@@ -81,7 +84,7 @@ class CacheMiddleware:
         self._land(request)
         scheduler, job = scheduler_of(self._crawler), self._in_flight.job_of(request)
         last_visit = job.entry.page.fetches[-1].at if job and job.entry.page.fetches else 0.0
-        ask = self._asker.ask_for(request, scheduler.run.name if scheduler else "", last_visit)
+        ask = self._keys.cache_request(request, scheduler.run.name if scheduler else "", last_visit)
         if ask is None:
             return None
         client = self._client = self._client or CacheClient(
@@ -105,6 +108,7 @@ class CacheMiddleware:
             if self._lifecycle.aborted:
                 raise DownloadCancelledError("The crawl is stopping")
             await asyncio.sleep(pause or PAUSES[-1])
+        logger.debug("%s: %s (%s)", request.url, finding.choice.use.name.lower(), finding.choice.reason)
         if finding.is_hit:
             self._flights.pop(request, None)
             client.note(Served(ask, finding.choice.copy))

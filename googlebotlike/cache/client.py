@@ -1,6 +1,7 @@
 """The event loop's side of the cache: reads in batches, and writes behind."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -8,13 +9,15 @@ from functools import partial
 from googlebotlike.cache import storage
 from googlebotlike.cache.lookup import LookupResult, look_up
 from googlebotlike.cache.pending import Fetched, Served
-from googlebotlike.cache.single_flight import Claims, Company
+from googlebotlike.cache.single_flight import Claims, Peers
 from googlebotlike.config import Config
 from googlebotlike.errors import StoreError
 from googlebotlike.policy.cache import CacheRequest
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.store.base import Store
 from googlebotlike.store.client import StoreClient
+
+logger = logging.getLogger(__name__)
 
 TICK = 0.25
 QUICK_TICK = 0.02  # while others may be waiting for us
@@ -46,7 +49,7 @@ class CacheClient:
         self._limit = config.cache_size if crawler else min(config.cache_size, SIZE_IN_MEMORY)
         self._crawler, self._life = crawler, config.cache_ttl if only_for_others else 0.0
         self._claims = Claims(crawler, reuses=config.cache_ttl > 0)
-        self._company: Company | None = None
+        self._peers: Peers | None = None
         self._asking: list[tuple[CacheRequest, asyncio.Future[LookupResult]]] = []
         self._reader: asyncio.Task[None] | None = None
         self._notes: list[Fetched | Served] = []
@@ -61,9 +64,9 @@ class CacheClient:
     async def find(self, ask: CacheRequest) -> LookupResult:
         if ask.host in self._new_hosts and ask.key not in self._noted_keys:
             return _NOTHING
-        while self._company is None or ask.key in self._unwritten:
+        while self._peers is None or ask.key in self._unwritten:
             async with self._syncing:
-                if self._company is None or ask.key in self._unwritten:
+                if self._peers is None or ask.key in self._unwritten:
                     await self._sync()
         found: asyncio.Future[LookupResult] = asyncio.get_running_loop().create_future()
         self._asking.append((ask, found))
@@ -81,7 +84,7 @@ class CacheClient:
             self._new_hosts.clear()
             self._noted_keys = set(self._unwritten)
         self._noted_keys.add(note.ask.key)
-        if self._noted_bytes > FLUSH_AT or (self._company and self._company.needs_claims):
+        if self._noted_bytes > FLUSH_AT or (self._peers and self._peers.needs_claims):
             self._hurry.set()
 
     async def close(self) -> None:
@@ -108,14 +111,14 @@ class CacheClient:
         self._reader = None
 
     async def _read(self, asks: list[CacheRequest]) -> list[LookupResult]:
-        company = self._company
-        assert company
-        claims = self._claims if company.needs_claims and company.ready else None
+        peers = self._peers
+        assert peers
+        claims = self._claims if peers.needs_claims and peers.ready else None
         trip = partial(look_up, asks=asks, claims=claims, now=self._store.now())
         findings = await self._store.run(trip)
-        if not company.ready:
+        if not peers.ready:
             return [finding._replace(must_wait=not finding.is_hit) for finding in findings]
-        if self._company and not self._company.present:
+        if self._peers and not self._peers.present:
             self._new_hosts.update(ask.host for ask, new in zip(asks, findings, strict=True) if new.new_host)
         return findings
 
@@ -133,22 +136,24 @@ class CacheClient:
         notes, self._notes, self._noted_bytes = self._notes, [], 0
         # Compressing on the store's thread would hold up the frontier and the throttle.
         edits = await asyncio.to_thread(lambda: [note.edit() for note in notes]) if notes else []
-        claiming = bool(self._company and self._company.needs_claims)
+        claiming = bool(self._peers and self._peers.needs_claims)
         held = self._under_way() | self._noted_since()
         now = self._store.now()
 
-        def sync(store: Store) -> Company:
+        def sync(store: Store) -> Peers:
             if edits:
                 expires = self._life and store.crawlers() == [self._crawler]
                 storage.write(store, edits, self._limit, now - self._life if expires else 0.0)
             self._claims.hold_only(store, held if claiming else set())
-            return self._claims.attend(store, now, claiming=claiming)
+            return self._claims.heartbeat(store, now, claiming=claiming)
 
-        self._company = company = await self._store.run(sync)
+        self._peers = peers = await self._store.run(sync)
+        if peers.needs_claims != claiming:
+            logger.debug("Pages are %s claimed against other crawlers", "no longer" if claiming else "now")
         self._unwritten = self._noted_since()
-        if company.present:
+        if peers.present:
             self._new_hosts.clear()
-        if company.needs_claims != claiming or not company.ready:
+        if peers.needs_claims != claiming or not peers.ready:
             self._hurry.set()
 
     def _noted_since(self) -> set[str]:

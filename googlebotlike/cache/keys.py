@@ -32,7 +32,7 @@ _OUTSIDE_THE_KEY = (b"user-agent", b"referer", b"if-none-match", b"if-modified-s
 _MOBILE = re.compile(rb"Mobi|Android|iPhone")
 
 
-class Asker:
+class CacheKeys:
     def __init__(self, config: Config, settings: BaseSettings) -> None:
         self._config = config
         self._verifies = settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
@@ -40,7 +40,7 @@ class Asker:
         # This is how a project presents a client certificate.
         self._own_tls = bool(settings.getpriority("DOWNLOADER_CLIENTCONTEXTFACTORY"))
 
-    def ask_for(self, request: Request, crawler: str, last_visit: float) -> CacheRequest | None:
+    def cache_request(self, request: Request, crawler: str, last_visit: float) -> CacheRequest | None:
         """None unless the request is a plain GET."""
         meta, url = request.meta, request.url.partition("#")[0]
         host = origin_and_host(request)[1]

@@ -25,7 +25,7 @@ class Member(Struct):
     seen_at: float = 0.0
 
 
-class Company(NamedTuple):
+class Peers(NamedTuple):
     present: bool = False  # other crawlers are at work
     needs_claims: bool = False
     ready: bool = True  # all that they are fetching is claimed
@@ -56,7 +56,7 @@ class Claims:
         self._held &= keys
         self.take(store, keys - self._held)
 
-    def attend(self, store: Store, now: float, *, claiming: bool) -> Company:
+    def heartbeat(self, store: Store, now: float, *, claiming: bool) -> Peers:
         """Show that this process lives, and see who else does."""
         roster = before = _roster_in(store.get(MEMBERS, [ROSTER]))
 
@@ -64,17 +64,17 @@ class Claims:
             nonlocal roster, before
             before = _roster_in(found)
             roster = {name: member for name, member in before.items() if now - member.seen_at < LAPSE}
-            goes_on = claiming and self._company(roster).needs_claims
+            goes_on = claiming and self._peers(roster).needs_claims
             roster[self._id] = Member(self._crawler, self._reuses, goes_on, now)
             return {ROSTER: msgspec.json.encode(roster)}
 
         me = roster.get(self._id)
-        goes_on = claiming and self._company(roster).needs_claims
+        goes_on = claiming and self._peers(roster).needs_claims
         if me is None or me.claiming != goes_on or now - me.seen_at > RENEW_AFTER:
             store.update(MEMBERS, [ROSTER], change)
             if before.keys() != roster.keys():
                 _release_orphans(store)
-        return self._company(roster)
+        return self._peers(roster)
 
     def leave(self, store: Store) -> None:
         def change(found: Mapping[str, bytes], now: float) -> dict[str, bytes]:
@@ -84,9 +84,9 @@ class Claims:
         self.hold_only(store, set())
         store.update(MEMBERS, [ROSTER], change)
 
-    def _company(self, roster: Mapping[str, Member]) -> Company:
+    def _peers(self, roster: Mapping[str, Member]) -> Peers:
         others = [member for member in roster.values() if member.crawler != self._crawler]
-        return Company(
+        return Peers(
             present=bool(others),
             needs_claims=any(self._reuses or member.reuses for member in others),
             ready=not self._reuses or all(member.claiming for member in others),

@@ -1,6 +1,7 @@
 """Turns a fetched document into the page that a visitor would see."""
 
 import asyncio
+import logging
 from typing import Any
 
 from playwright.async_api import Browser, BrowserContext
@@ -25,6 +26,8 @@ from googlebotlike.runtime.analyser import Analyser
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.runtime.parser_pool import ParserFailed
 from googlebotlike.urls import locate
+
+logger = logging.getLogger(__name__)
 
 BROWSER_PATIENCE = 20.0  # to open or close a context; a browser that takes longer is stuck
 
@@ -84,6 +87,7 @@ class Renderer:
             raise
         except Exception as error:  # Playwright raises a plain one if its driver dies
             if context is None or not await self._answers(browser, context):
+                logger.debug("The browser died over %s, and is started again", served.url)
                 self.chromium.abandon(browser)
                 return None
             raise NotRendered(str(error).partition("\n")[0][:200]) from None

@@ -1,6 +1,7 @@
 """Runs one document in a browser context of its own, and answers every request that it makes."""
 
 import asyncio
+import logging
 import time
 from contextlib import suppress
 from typing import Any, Protocol
@@ -9,6 +10,7 @@ from urllib.parse import urlsplit
 from playwright.async_api import BrowserContext, CDPSession, Error, Request, Route
 
 from googlebotlike.policy.rendering import Gap
+from googlebotlike.policy.secrets import without_secrets
 from googlebotlike.render import scripts
 from googlebotlike.render.model import (
     NotRendered,
@@ -19,6 +21,8 @@ from googlebotlike.render.model import (
     Withheld,
 )
 from googlebotlike.urls import BadUrl, digest, locate, redact
+
+logger = logging.getLogger(__name__)
 
 TIME_LIMIT = 30.0  # not counting waits for our own pacing
 LAST_CHANCE = 5.0  # to read a page that is still busy at the time limit
@@ -196,6 +200,7 @@ class Tab:
             raise Withheld(f"the page loaded over {MAX_BYTES >> 20} MB")
 
     def _note_gap(self, ask: ResourceRequest, why: str, *, lasting: bool) -> None:
+        logger.debug("%s does without %s: %s", self._url, without_secrets(ask.url), why)
         if ask.kind == "stylesheet" or len(self._snapshot.gaps) >= MAX_REQUESTS:
             return
         place, host = ask.url.partition("?")[0], urlsplit(ask.url).hostname or ""

@@ -65,7 +65,7 @@ class Host(Struct, gc=False):
             self.condition, self.cause = condition, cause
 
 
-class Checkup:
+class HostHealth:
     def __init__(self, crawler: str, facts: HostFacts) -> None:
         self.host, self.facts = Host(facts.host, crawler), facts
         self._answers = self._milliseconds = 0

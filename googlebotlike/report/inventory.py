@@ -17,7 +17,7 @@ from googlebotlike.report.checks.redirects import check_redirects
 from googlebotlike.report.figures import share
 from googlebotlike.report.findings import Findings
 from googlebotlike.report.graph import Inlinks
-from googlebotlike.report.health import CONDITION_OF_FAULT, Checkup, Host
+from googlebotlike.report.health import CONDITION_OF_FAULT, Host, HostHealth
 from googlebotlike.report.kinds import KINDS, Basis
 from googlebotlike.report.table import GOOD, WAITING, UrlTable
 from googlebotlike.report.timeline import failures, latest_traffic
@@ -51,7 +51,7 @@ class Inventory:
         self.tiers: Counter[float] = Counter()
         self._declared: dict[int, str] = {}
         self._html: list[int] = []  # the pages that should have an audit record
-        self._entrances: dict[int, Host] = {}  # for each host that has start URLs, the first of them
+        self._first_seeds: dict[int, Host] = {}  # the host of each, by its number
         self._read_entries()
 
         table, findings = self.table, self.findings
@@ -63,7 +63,7 @@ class Inventory:
         markup = MarkupChecks(table, findings, self._declared)
         markup.run(table.records(store, self.spaces.audits))
         self.unaudited = sum(number not in markup.audited for number in self._html)
-        self._check_entrances()
+        self._check_first_seeds()
         self._check_devices()
         self._check_traffic(latest_traffic(store, crawler))
         self._note_what_could_not_run()
@@ -73,12 +73,12 @@ class Inventory:
         googlebot = GooglebotChecks(findings, self.settings, len(self.store.hosts(self.crawler)))
         pages, refresh = PageChecks(findings), Lane.REFRESH
         for facts, entries in groupby(entries_with_hosts(self.store, self.crawler), itemgetter(1)):
-            checkup, first = Checkup(self.crawler, facts), len(table.urls)
+            health, first = HostHealth(self.crawler, facts), len(table.urls)
             googlebot.start_host(facts)
             for number, (entry, _) in enumerate(entries, first):
                 page, url = entry.page, table.add(entry, *facts.state_of(entry))
                 if page.fetches:
-                    checkup.add(url, page)
+                    health.add(url, page)
                 if page.request is not None and self.settings.follows_links:
                     url.is_given, url.is_start = True, False  # a subclass of the site spider asked for it
                 if page.tier and entry.lane is refresh:
@@ -97,32 +97,32 @@ class Inventory:
                 ):
                     self._html.append(number)
             if facts.host:  # requests for data: and file: URLs have none
-                self._add_host(checkup, first, now)
+                self._add_host(health, first, now)
         googlebot.close()
 
-    def _add_host(self, checkup: Checkup, first: int, now: float) -> None:
-        host, urls = checkup.host, self.table.urls[first:]
-        checkup.close(urls, now)
+    def _add_host(self, health: HostHealth, first: int, now: float) -> None:
+        host, urls = health.host, self.table.urls[first:]
+        health.close(urls, now)
         self.hosts.append(host)
         starts = sorted([(len(url.url), number) for number, url in enumerate(urls, first) if url.is_start])
         if starts:
-            self._entrances[starts[0][1]] = host
+            self._first_seeds[starts[0][1]] = host
             some = [self.table.urls[number] for _, number in starts[:20]]
-            if fault := checkup.site_fault(urls, some, self.settings):
+            if fault := health.site_fault(urls, some, self.settings):
                 self._add_site_fault(starts[0][1], *fault)
         elif host.condition in ("dead", "unreachable"):
             for number, url in enumerate(urls, first):
                 if url.state in WAITING and not url.is_sitemap:
                     self.findings.add("server_errors", number, f"its host does not answer: {host.cause}")
 
-    def _add_site_fault(self, entrance: int, kind: str, detail: str) -> None:
-        self.findings.add(kind, entrance, detail)
-        self._entrances[entrance].worsen(CONDITION_OF_FAULT[kind], detail)
+    def _add_site_fault(self, seed: int, kind: str, detail: str) -> None:
+        self.findings.add(kind, seed, detail)
+        self._first_seeds[seed].worsen(CONDITION_OF_FAULT[kind], detail)
 
-    def _check_entrances(self) -> None:
+    def _check_first_seeds(self) -> None:
         """A start URL may redirect out of scope, or in a loop."""
         graph = self.graph
-        for number, host in self._entrances.items():
+        for number, host in self._first_seeds.items():
             end = self.table.urls[graph.hops(number)[-1] if number in graph.next_hop else number]
             if end.state == "redirect" and end.target and not host.indexed and host.condition == "healthy":
                 self._add_site_fault(number, "nothing_indexed", end.reason)
@@ -148,9 +148,9 @@ class Inventory:
             notes["server_errors"] = f"No URL is on record as failing, but {told}."
         if is_unreliable and not findings.found["site_down"]:
             # Traffic is not counted by host, so it is laid at the door of the one that fares worst.
-            entrance = max(self._entrances, key=lambda number: self._entrances[number].failed, default=0)
+            seed = max(self._first_seeds, key=lambda number: self._first_seeds[number].failed, default=0)
             hosts = f", over all {len(self.hosts):,} hosts" * (len(self.hosts) > 1)
-            findings.add("unreliable_server", entrance, f"{told} ({share(failed, traffic.requests)}){hosts}")
+            findings.add("unreliable_server", seed, f"{told} ({share(failed, traffic.requests)}){hosts}")
             if len(self.hosts) == 1:
                 self.hosts[0].worsen("failing", told)
 
@@ -177,7 +177,7 @@ class Inventory:
         if not any(url.state in GOOD for url in urls):
             return dict.fromkeys(on_pages, "No page could be indexed.")
         shut = {number for kind in CONDITION_OF_FAULT for number in found[kind]}
-        if shut and all(number in shut or not host.indexed for number, host in self._entrances.items()):
+        if shut and all(number in shut or not host.indexed for number, host in self._first_seeds.items()):
             return dict.fromkeys(on_pages, "The site cannot be crawled now, so what is known of it is old.")
         lacks: dict[Basis, str] = {}
         if not self.graph.exists:

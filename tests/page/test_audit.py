@@ -37,7 +37,7 @@ def test_the_head_is_read_before_boilerplate_is_dropped():
         pytest.param("[" * 100_000, "too deep", id="nested"),
     ],
 )
-def test_json_ld(source, error):
+def test_json_ld_must_be_json_with_a_context(source, error):
     errors = audited(f'<script type="application/ld+json">{source}</script>').json_ld_errors
     assert error in errors[0] if error else not errors
 

@@ -57,7 +57,7 @@ def test_exports_have_the_link_graph(site):
 
 
 @pytest.mark.parametrize(
-    ("gate", "code", "said"),
+    ("condition", "code", "said"),
     [
         ("soft_404s,critical", 0, ""),
         ("broken_links", 1, f"Broken links, 1 URL, such as {ORIGIN}/gone (HTTP 404"),
@@ -67,15 +67,15 @@ def test_exports_have_the_link_graph(site):
         ("broken", 2, "It takes: site_down"),
     ],
 )
-def test_fail_on(site, capsys, gate, code, said):
-    assert run("report", "--json", "--fail-on", gate) == code
+def test_fail_on_fails_on_a_finding_or_a_check_that_could_not_run(site, capsys, condition, code, said):
+    assert run("report", "--json", "--fail-on", condition) == code
     assert said in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("since", "code"), [("7d", 0), ("2020-01-31t09:00z", 0), ("3000-01-01", 2), ("5", 2)]
 )
-def test_since(site, since, code):
+def test_since_takes_a_past_time_alone(site, since, code):
     assert run("report", "--json", "--since", since) == code
 
 

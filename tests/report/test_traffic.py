@@ -73,7 +73,7 @@ def test_writers_at_the_same_time_lose_nothing(tmp_path):
     assert read_traffic(open_store(str(tmp_path)), ["site"]).requests == 100
 
 
-def test_figures():
+def test_sizes_shares_periods_and_urls_are_written_for_people():
     kept = "https://a.test/xn--e1afmkfd.html?%20%2F%E2%80%AE+%FF"
     assert (
         readable(f"https://me:pw@xn--e1afmkfd.test/%D1%87%D0%B0%D0%B9 {kept}")

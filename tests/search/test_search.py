@@ -21,7 +21,7 @@ from googlebotlike.urls import locate
 CRAWLER, SITE = "googlebotlike.site", "https://a.test"
 
 
-class Shelf:
+class FilledStore:
     """A store, written to as a crawl would."""
 
     def __init__(self, folder, capsys):
@@ -56,84 +56,84 @@ class Shelf:
 
 
 @pytest.fixture
-def shelf(tmp_path, capsys):
-    return Shelf(tmp_path / "store", capsys)
+def filled(tmp_path, capsys):
+    return FilledStore(tmp_path / "store", capsys)
 
 
-def test_only_changes_are_taken_in_and_gone_pages_vanish(shelf):
+def test_only_changes_are_taken_in_and_gone_pages_vanish(filled):
     for name in ("apple", "pear", "plum"):
-        shelf.put(f"/{name}", f"fresh {name}")
-    assert [shelf.pages_taken_in(), shelf.pages_taken_in()] == [3, 0]
-    shelf.put("/apple", "fresh quince", event="changed")
-    shelf.put("/pear", "", event="gone")
-    assert shelf.pages_taken_in() == 2
-    assert sorted(shelf.paths("fresh")) == ["/apple", "/plum"]
-    assert (shelf.paths("quince"), shelf.paths("apple"), shelf.paths("pear")) == (["/apple"], [], [])
+        filled.put(f"/{name}", f"fresh {name}")
+    assert [filled.pages_taken_in(), filled.pages_taken_in()] == [3, 0]
+    filled.put("/apple", "fresh quince", event="changed")
+    filled.put("/pear", "", event="gone")
+    assert filled.pages_taken_in() == 2
+    assert sorted(filled.paths("fresh")) == ["/apple", "/plum"]
+    assert (filled.paths("quince"), filled.paths("apple"), filled.paths("pear")) == (["/apple"], [], [])
 
 
-def test_the_index_equals_the_store_after_any_history(shelf, monkeypatch):
+def test_the_index_equals_the_store_after_any_history(filled, monkeypatch):
     monkeypatch.setattr(follow, "STEP_PAGES", 3)
     rng, words, texts = random.Random(6), ["ash", "birch", "cedar", "京都"], {}
     for _ in range(60):
         for _ in range(rng.randrange(8)):
             path = f"/{rng.randrange(9)}"
             texts[path] = " ".join(rng.sample(words, rng.randrange(3)))
-            shelf.put(path, texts[path], event="changed" if texts[path] else "gone")
+            filled.put(path, texts[path], event="changed" if texts[path] else "gone")
         if rng.random() < 0.2:
-            shelf.store.expire_changes(CRAWLER, shelf.store.now() + 1)
+            filled.store.expire_changes(CRAWLER, filled.store.now() + 1)
         if texts:
             word = rng.choice(words)
-            assert set(shelf.paths(word)) == {path for path, text in texts.items() if word in text}
+            assert set(filled.paths(word)) == {path for path, text in texts.items() if word in text}
 
 
 @pytest.mark.parametrize("pages", [1, 2, 3])
-def test_a_replaced_store_is_noticed_whatever_its_length(shelf, pages):
-    shelf.put("/0", "old")
-    shelf.put("/old", "old")
-    assert len(shelf.paths("old")) == 2
-    shelf.store.forget(CRAWLER)
+def test_a_replaced_store_is_noticed_whatever_its_length(filled, pages):
+    filled.put("/0", "old")
+    filled.put("/old", "old")
+    assert len(filled.paths("old")) == 2
+    filled.store.forget(CRAWLER)
     for number in range(pages):
-        shelf.put(f"/{number}", "young")
-    assert (shelf.paths("old"), len(shelf.paths("young"))) == ([], pages)
+        filled.put(f"/{number}", "young")
+    assert (filled.paths("old"), len(filled.paths("young"))) == ([], pages)
 
 
-def test_documents_without_a_log_are_followed_too(shelf):
-    shelf.put("/a", "first", logged=False)
-    assert shelf.paths("first") == ["/a"]
-    shelf.put("/a", "second", logged=False)
-    assert (shelf.paths("first"), shelf.paths("second")) == ([], ["/a"])
+def test_documents_without_a_log_are_followed_too(filled):
+    filled.put("/a", "first", logged=False)
+    assert filled.paths("first") == ["/a"]
+    filled.put("/a", "second", logged=False)
+    assert (filled.paths("first"), filled.paths("second")) == ([], ["/a"])
 
 
-def test_pages_that_are_stored_by_request_and_not_by_url_are_followed_too(shelf):
+def test_pages_that_are_stored_by_request_and_not_by_url_are_followed_too(filled):
     settings = {(Spaces(CRAWLER).notes, RUN_SETTINGS): b'{"follows_links": false}'}
-    shelf.store.commit(CRAWLER, None, Batch(records=settings))
-    shelf.put("/a", "first", key=1)
-    shelf.put("/b", "first", key=2)
-    assert shelf.paths("first") == ["/a", "/b"] and not shelf.pages_taken_in()
-    shelf.put("/a", "second", key=1)
-    shelf.put("/b", "", key=2, event="gone")
-    assert (shelf.paths("first"), shelf.paths("second")) == ([], ["/a"])
+    filled.store.commit(CRAWLER, None, Batch(records=settings))
+    filled.put("/a", "first", key=1)
+    filled.put("/b", "first", key=2)
+    assert filled.paths("first") == ["/a", "/b"] and not filled.pages_taken_in()
+    filled.put("/a", "second", key=1)
+    filled.put("/b", "", key=2, event="gone")
+    assert (filled.paths("first"), filled.paths("second")) == ([], ["/a"])
 
 
-def test_a_damaged_or_deleted_index_is_rebuilt(shelf):
-    shelf.put("/a", "word")
-    shelf.paths("word")
-    index_path(str(shelf.folder), CRAWLER).write_bytes(b"rubbish" * 1000)
-    assert shelf.paths("word") == ["/a"]
-    shutil.rmtree(shelf.folder / "search")
-    assert shelf.paths("word") == ["/a"]
+def test_a_damaged_or_deleted_index_is_rebuilt(filled):
+    filled.put("/a", "word")
+    filled.paths("word")
+    index_path(str(filled.folder), CRAWLER).write_bytes(b"rubbish" * 1000)
+    assert filled.paths("word") == ["/a"]
+    shutil.rmtree(filled.folder / "search")
+    assert filled.paths("word") == ["/a"]
 
 
-def test_ranking_by_text_and_by_todays_importance(shelf):
-    shelf.put("/passing", f"{prose(1)} kettle")
-    shelf.put("/list", "kettle " * 20, weight=3)
-    shelf.put("/titled", prose(2), "Kettle")
-    shelf.put("/a", f"{prose(3)} teapot", weight=0.2)
-    shelf.put("/b", f"{prose(4)} teapot", weight=3)
-    assert shelf.paths("kettles") == ["/titled", "/list", "/passing"]
-    assert shelf.paths("teapot") == ["/b", "/a"]
-    shelf.store.weigh(CRAWLER, {locate(f"{SITE}/a")[1:]: 9})
-    assert shelf.paths("teapot", "-n", "1") == ["/a"]
+def test_ranking_by_text_and_by_todays_importance(filled):
+    filled.put("/passing", f"{prose(1)} kettle")
+    filled.put("/list", "kettle " * 20, weight=3)
+    filled.put("/titled", prose(2), "Kettle")
+    filled.put("/a", f"{prose(3)} teapot", weight=0.2)
+    filled.put("/b", f"{prose(4)} teapot", weight=3)
+    assert filled.paths("kettles") == ["/titled", "/list", "/passing"]
+    assert filled.paths("teapot") == ["/b", "/a"]
+    filled.store.weigh(CRAWLER, {locate(f"{SITE}/a")[1:]: 9})
+    assert filled.paths("teapot", "-n", "1") == ["/a"]
 
 
 LANGUAGES = {
@@ -169,17 +169,17 @@ FOUND = {
 }
 
 
-def test_scripts_accents_case_and_punctuation(shelf):
+def test_scripts_accents_case_and_punctuation(filled):
     for path, text in LANGUAGES.items():
-        shelf.put(path, text)
+        filled.put(path, text)
     for path, queries in FOUND.items():
         for query in queries:
-            assert shelf.paths(query) == [path] * bool(path), query
-    assert shelf.results("猫")[0]["snippet"] == LANGUAGES["/zh"]
+            assert filled.paths(query) == [path] * bool(path), query
+    assert filled.results("猫")[0]["snippet"] == LANGUAGES["/zh"]
 
 
-def test_any_query_is_safe(shelf):
-    shelf.put("/a", f"{prose(1)} a near 東京 \x1b[2J b", "\x1b]0;title\x07")
+def test_any_query_is_safe(filled):
+    filled.put("/a", f"{prose(1)} a near 東京 \x1b[2J b", "\x1b]0;title\x07")
     pieces = [
         *"\"'()*^:-+{}\\%_;, \n\0\udcff\u0301“あー",
         "AND",
@@ -193,13 +193,13 @@ def test_any_query_is_safe(shelf):
     ]
     rng = random.Random(1)
     for _ in range(150):
-        shelf.print("".join(rng.choices(pieces, k=rng.randrange(1, 9))))
-    shown = shelf.print("near")
+        filled.print("".join(rng.choices(pieces, k=rng.randrange(1, 9))))
+    shown = filled.print("near")
     assert f"{SITE}/a" in shown and "\x1b" not in shown and "\x07" not in shown
-    assert main(["search", "--store", str(shelf.folder), "a " * 5000]) == 2
+    assert main(["search", "--store", str(filled.folder), "a " * 5000]) == 2
 
 
-def test_snippets_show_the_match_within_the_pages_limit(shelf):
+def test_snippets_show_the_match_within_the_pages_limit(filled):
     text = f"{prose(1, 9000)} The heron stood still. {prose(2)}"
     for path, directives in {
         "/free": "",
@@ -207,8 +207,8 @@ def test_snippets_show_the_match_within_the_pages_limit(shelf):
         "/30": "max-snippet:30",
         "/0": "max-snippet:0",
     }.items():
-        shelf.put(path, text, directives=directives)
-    shown = {result["url"].removeprefix(SITE): result["snippet"] for result in shelf.results("herons")}
+        filled.put(path, text, directives=directives)
+    shown = {result["url"].removeprefix(SITE): result["snippet"] for result in filled.results("herons")}
     assert shown["/free"].startswith("The heron stood still.") and shown["/no"] == shown["/0"] == ""
     assert "heron" in shown["/30"] and len(shown["/30"]) <= 30
     for length in range(60):

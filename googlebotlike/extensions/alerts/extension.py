@@ -100,6 +100,7 @@ class Alerts:
         return self._watches.setdefault(host, ErrorWatch())
 
     def _report(self, host: str, kind: str, active: bool, detail: str) -> None:
+        logger.debug("%s: %s is %s", host, kind, "seen" if active else "not seen")
         self._reports.append(Observation(Condition(host, kind), active, one_line(redact(detail))))
 
     async def _keep_updating(self) -> None:

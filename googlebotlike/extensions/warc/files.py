@@ -1,6 +1,7 @@
 """Writes captures into a folder of WARC files. It blocks, so it runs off the event loop."""
 
 import gzip
+import logging
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -24,6 +25,8 @@ from googlebotlike.policy.secrets import (
 )
 from googlebotlike.store.sqlite import SqliteStore
 from googlebotlike.version import __version__
+
+logger = logging.getLogger(__name__)
 
 FILE_SIZE = 1000**3  # as the standard recommends
 ORIGINALS = "originals"  # by URL and by payload: the fields with which a revisit names the record
@@ -82,6 +85,7 @@ class WarcFiles:
         if not original and capture.status != 304:
             return self._record("response", capture, head, capture.body, about)
         profile = "server-not-modified" if capture.status == 304 else "identical-payload-digest"
+        logger.debug("%s is archived as a revisit: %s", _address_of(capture), profile)
         about |= msgspec.json.decode(original or b"{}") | {"WARC-Profile": f"{PROFILE}/{profile}"}
         # Given the head of a 304, a replay would send that to the browser, and not the original.
         return self._record("revisit", capture, None if capture.status == 304 else head, b"", about)

@@ -70,10 +70,10 @@ class GooglebotChecks:
     def _add(self, number: int, url: Url, detail: str, *, shuts_out: bool) -> None:
         self._findings.add("googlebot_differences", number, detail)
         # Among the seeds of a list of URLs, one that is shut out does not speak for the site.
-        if shuts_out and url.is_start and self._is_entrance(url):
+        if shuts_out and url.is_start and self._speaks_for_site(url):
             self._findings.add("googlebot_shut_out", number, detail)
 
-    def _is_entrance(self, url: Url) -> bool:
+    def _speaks_for_site(self, url: Url) -> bool:
         origin = origin_of(url.url)
         text = self._telling.get(origin)
         return url.url == f"{origin}/" or bool(
