@@ -1,14 +1,19 @@
 """What a spider was started with. Scrapy keeps neither the command nor the arguments."""
 
 import argparse
+import dis
 import inspect
 import sys
+from collections.abc import Iterator
+from datetime import date
+from pathlib import PurePath
+from types import FunctionType
 from typing import Any
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
 
-_BUILDERS = ("__init__", "from_crawler")
+_CONSTRUCTORS = ("__init__", "from_crawler")
 
 
 def is_trial(crawler: Crawler) -> bool:
@@ -34,37 +39,55 @@ def _command_options(spider: Spider) -> dict[str, str] | None:
 
 
 def _kept_arguments(spider: Spider) -> dict[str, Any]:
-    used: set[str] = set()  # the names that the spider's constructors may have set
+    """Scrapy makes each keyword an attribute. What the constructors assign counts only if it was taken from one."""
+    assigned: set[str] = set()
+    constants: list[Any] = []  # such as both in kwargs.get("shelf", "all")
     defaults: dict[str, Any] = {}
-    for kind in type(spider).__mro__:
-        for name, member in vars(kind).items():
-            function = getattr(member, "__func__", member)
-            is_scrapys = kind.__module__.partition(".")[0] in ("scrapy", "scrapy_redis")
-            if inspect.isfunction(function) and (is_scrapys or name in _BUILDERS):
-                used.update(function.__code__.co_names)
-                defaults = (_named_parameters(function) if name == "__init__" else {}) | defaults
+    for name, function in _constructors(type(spider)):
+        assigned.update(op.argval for op in dis.get_instructions(function) if op.opname == "STORE_ATTR")
+        constants += () if _is_scrapys(function) else function.__code__.co_consts
+        defaults = (_named_parameters(function) if name == "__init__" else {}) | defaults
+
+    def was_given(name: str, value: Any) -> bool:
+        if name in defaults:
+            return bool(value != defaults[name])
+        return name not in assigned or (name in constants and bool(value) and value not in constants)
+
     kept = vars(spider)
-    given = {
-        name: value
-        for name, value in kept.items()
-        if _is_data(value) and (value != defaults[name] if name in defaults else name not in used)
-    }
+    given = {name: value for name, value in kept.items() if _is_data(value) and was_given(name, value)}
     # An argument that is not kept has usually gone into these, and must still tell two crawls apart.
     if kept.get("start_urls") and (defaults.keys() - {"name", *kept} or not _sets_start_urls(spider)):
         given["start_urls"] = kept["start_urls"]
     return given
 
 
+def _constructors(spider_class: type) -> Iterator[tuple[str, FunctionType]]:
+    """With the methods that they call. A subclass's come first."""
+    names = list(_CONSTRUCTORS)
+    for name in names:
+        for kind in spider_class.__mro__:
+            member = vars(kind).get(name)
+            if inspect.isfunction(function := getattr(member, "__func__", member)):
+                names += [called for called in function.__code__.co_names if called not in names]
+                yield name, function
+
+
+def _is_scrapys(function: FunctionType) -> bool:
+    return function.__module__.partition(".")[0] in ("scrapy", "scrapy_redis")
+
+
 def _is_data(value: Any) -> bool:
-    """An object that shows its address would give each run another name."""
-    return " at 0x" not in repr(value)
+    """Any other object may show its address or its state, and would give each run another name."""
+    if isinstance(value, list | tuple | dict):
+        return all(map(_is_data, value.items() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, str | int | float | date | PurePath)
 
 
-def _named_parameters(function: Any) -> dict[str, Any]:
+def _named_parameters(function: FunctionType) -> dict[str, Any]:
     parameters = list(inspect.signature(function).parameters.values())[1:]
     return {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
 def _sets_start_urls(spider: Spider) -> bool:
-    builders = (vars(kind).get("__init__") for kind in type(spider).__mro__ if kind is not Spider)
-    return any("start_urls" in init.__code__.co_names for init in builders if inspect.isfunction(init))
+    own = (function for _, function in _constructors(type(spider)) if not _is_scrapys(function))
+    return any("start_urls" in function.__code__.co_names for function in own)

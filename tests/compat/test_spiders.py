@@ -1,6 +1,7 @@
 """The arguments in a crawler's default name must be those that release 0.1.0 read from the call itself."""
 
 import sys
+import time
 
 import pytest
 import scrapy.commands.crawl  # noqa: F401  (as any command has)
@@ -28,6 +29,18 @@ class Mapped(SitemapSpider):
     name = "shop"
 
 
+class Picking(Spider):
+    name = "shop"
+
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.shelf = kwargs.get("shelf", "all")
+        self.prepare()
+
+    def prepare(self):
+        self.started, self.label = time.time(), f"up to {getattr(self, 'limit', None)}"
+
+
 class Forgetful(Spider):
     name = "shop"
 
@@ -49,8 +62,10 @@ def test_a_command_gives_its_options(monkeypatch, words, expected):
     assert spider_arguments(Forgetful("other")) == expected
 
 
-@pytest.mark.parametrize("kind", [Bare, Named, Mapped])
-@pytest.mark.parametrize("given", [{}, {"shelf": "tools"}, {"shelf": "tools", "limit": 3, "tags": ["a"]}])
+@pytest.mark.parametrize("kind", [Bare, Named, Mapped, Picking])
+@pytest.mark.parametrize(
+    "given", [{}, {"shelf": "tools"}, {"url": "http://a.test/", "limit": 3, "tags": ["a"]}]
+)
 def test_a_script_gives_what_its_spider_has_kept(monkeypatch, kind, given):
     monkeypatch.setattr(sys, "argv", ["script.py"])
     assert spider_arguments(kind(**given)) == given
