@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 from redis_server import RedisServer
-from running import BIN, Process, Workplace, setting_options
-from stock_spiders import COUNT, NAMES, stock_shop
+from running import BIN, Process, Workplace, read_lines, setting_options
+from stock_spiders import NAMES, as_text, stock_items, stock_shop
 from web import Site
 
 CRAWL_ALL = """
@@ -58,16 +58,16 @@ def crawl_all(work, *own_settings, **settings):
     command = [BIN / "scrapy", "crawlall", *own_settings, *setting_options(settings)]
     work.processes.append(Process(command, work.folder, run, work.env, forked=True))
     assert "ERROR" not in (log := work.processes[-1].wait().log), log
-    return Counter((feed.stem, item) for feed in run.iterdir() for item in feed.read_text().splitlines())
+    return Counter(
+        (feed.stem, item) for feed in run.iterdir() for item in as_text(read_lines(feed.read_text()))
+    )
 
 
 @pytest.fixture(scope="module")
 def plain(shop, tmp_path_factory):
     begin(shop, work := Workplace(tmp_path_factory.mktemp("plain")))
     items = crawl_all(work, ADDONS="{}")
-    assert Counter(name for name, _ in items.elements()) == dict.fromkeys(NAMES, COUNT) | {
-        "shelves": COUNT + 1
-    }
+    assert items == Counter((name, item) for name, found in stock_items(shop[0]).items() for item in found)
     return items
 
 

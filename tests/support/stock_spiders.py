@@ -107,7 +107,7 @@ class Api(scrapy.Spider):
         yield response.json()
 """
 NAMES = ("shelves", "rules", "fed", "mapped", "feed", "login", "api")
-COUNT = 12  # of items for each spider, and one more for the errback of `shelves`
+COUNT = 12  # of products
 
 
 def stock_shop(serve):
@@ -154,3 +154,26 @@ def stock_shop(serve):
         site.routes[f"/order/{n}"] = private(page(f"Order {n}"), "Cookie", "user=ann")
         site.routes[f"/api/{n}"] = private(as_json({"id": n}), "Authorization", "t0ken")
     return site, SPIDERS.replace("ORIGIN", site.origin)
+
+
+def stock_items(site):
+    """What each spider gives without the add-on, as sorted strings."""
+    numbers = range(COUNT)
+    linked = [{"url": f"{site.url}item/{n}", "link": f"/item/{n}" if n else "/old-item"} for n in numbers]
+    items = {
+        "shelves": [
+            {"status": 404},
+            *({"shelf": [f"Shelf {n % 3}"], "name": [f"Item {n}"]} for n in numbers),
+        ],
+        "rules": linked,
+        "fed": linked,
+        "mapped": [{"name": f"Item {n}"} for n in numbers],
+        "feed": [{"id": str(n), "name": f"Item {n}"} for n in numbers],
+        "login": [{"order": f"Order {n}"} for n in numbers],
+        "api": [{"id": n} for n in numbers],
+    }
+    return {name: as_text(found) for name, found in items.items()}
+
+
+def as_text(items):
+    return sorted(json.dumps(item, sort_keys=True) for item in items)

@@ -11,7 +11,8 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from running import BIN, CHECKOUT, read_lines
+from running import BIN, CHECKOUT, by_path, read_lines
+from stock_spiders import NAMES, as_text, stock_items, stock_shop
 from web import flat_site, wait_for
 
 PACED = ["GOOGLEBOTLIKE_START_RATE=12", "GOOGLEBOTLIKE_MAX_RATE=12"]
@@ -25,7 +26,7 @@ class Scrapyd:
         self.installed = folder / "installed"  # packages that the daemon finds ahead of any egg
         self.installed.mkdir(parents=True)
         (folder / "scrapyd.conf").write_text(
-            f"[scrapyd]\nbind_address = 127.0.0.1\nhttp_port = {port}\npoll_interval = 0.2\nitems_dir = items\n"
+            f"[scrapyd]\nbind_address = 127.0.0.1\nhttp_port = {port}\npoll_interval = 0.2\nitems_dir = items\nmax_proc = 4\n"
         )
         command = [BIN / "scrapyd", "--pidfile=", "--logfile=scrapyd.log"]
         environment = os.environ | {"PYTHONPATH": str(self.installed)}
@@ -48,13 +49,11 @@ class Scrapyd:
         assert '"status": "ok"' in done.stdout, done.stdout + done.stderr
 
     def finish(self, job):
-        """Returns the job's URLs and its log."""
+        """Returns the job's items and its log."""
         wait_for(lambda: self.ask(f"status.json?job={job}")["currstate"] == "finished")
         log = next(self.folder.glob(f"logs/*/*/{job}.log")).read_text()
         assert "Traceback" not in log and "ERROR" not in log, log
-        return [
-            item["url"] for item in read_lines(next(self.folder.glob(f"items/*/*/{job}.*")).read_text())
-        ], log
+        return read_lines(next(self.folder.glob(f"items/*/*/{job}.*")).read_text()), log
 
     def assert_resumes(self, site, project, **form):
         first = self.ask("schedule.json", project=project, url=site.url, **form)["jobid"]
@@ -64,7 +63,7 @@ class Scrapyd:
         assert "'finish_reason': 'shutdown'" in log
         after, log = self.finish(self.ask("schedule.json", project=project, url=site.url, **form)["jobid"])
         assert "'finish_reason': 'finished'" in log
-        assert before and after and set(before + after) == {site.origin + path for path in site.routes}
+        assert before and after and by_path(before + after).keys() == site.routes.keys()
         assert {path for path, count in site.pages.items() if count > 1} <= {"/"}
         assert len(site.log) < 13 * (site.log[-1].at - site.log[0].at)
 
@@ -104,7 +103,8 @@ def test_our_egg_runs_its_own_code_and_resumes(scrapyd, serve, redis, tmp_path):
     assert redis.client.xlen("gbl:changes:googlebotlike.site") == 61
 
 
-def test_a_project_with_the_addon_resumes(scrapyd, serve, tmp_path):
+def test_stock_spiders_give_the_same_items_and_resume(scrapyd, serve, redis, tmp_path):
+    site, spiders = stock_shop(serve)
     package = tmp_path / "project" / "shop"
     package.mkdir(parents=True)
     (package.parent / "scrapy.cfg").write_text(
@@ -112,21 +112,27 @@ def test_a_project_with_the_addon_resumes(scrapyd, serve, tmp_path):
     )
     (package / "settings.py").write_text(
         'BOT_NAME = "shop"\nSPIDER_MODULES = ["shop"]\nADDONS = {"googlebotlike.Addon": 0}\n'
+        f'GOOGLEBOTLIKE_MAX_RATE = 0\nGOOGLEBOTLIKE_SOFT_404 = False\nREDIS_URL = "{redis.url}"\n'
     )
-    (package / "__init__.py").write_text("""
-import scrapy
-
-class Prices(scrapy.Spider):
-    name = "prices"
-
-    async def start(self):
-        yield scrapy.Request(self.url, dont_filter=True)
-
-    def parse(self, response):
-        yield {"url": response.url}
-        yield from response.follow_all(css="a")
-""")
+    (package / "__init__.py").write_text(spiders)
     scrapyd.deploy(package.parent)
-    site = serve(flat_site(60))
-    scrapyd.assert_resumes(site, "shop", spider="prices", setting=[*PACED, "GOOGLEBOTLIKE_CRAWLER=prices"])
-    assert (scrapyd.folder / ".googlebotlike").is_dir()
+
+    def schedule(name, *settings):
+        form = {"project": "shop", "spider": name, "setting": [f"GOOGLEBOTLIKE_CRAWLER={name}", *settings]}
+        return scrapyd.ask("schedule.json", **form)["jobid"]
+
+    stopped = schedule("rules", "DOWNLOAD_DELAY=0.5")
+    wait_for(lambda: sum("item" in path for path in site.pages) > 2)
+    scrapyd.ask("cancel.json", project="shop", job=stopped)
+    before, log = scrapyd.finish(stopped)
+    assert before and "'finish_reason': 'shutdown'" in log
+
+    redis.client.lpush("fed:start_urls", json.dumps({"url": f"{site.url}shelf/0"}))
+    jobs = {
+        name: schedule(name, *["SCHEDULER=scrapy_redis.scheduler.Scheduler"] * (name == "fed"))
+        for name in NAMES
+    }
+    items = {name: scrapyd.finish(job)[0] for name, job in jobs.items()}
+    assert items["rules"] and (scrapyd.folder / ".googlebotlike").is_dir()
+    items["rules"] += before
+    assert {name: as_text(found) for name, found in items.items()} == stock_items(site)
