@@ -40,7 +40,7 @@ def select(layout: Layout, title: str, types: list[str], network: Network) -> Se
     prose, is_heading = layout.size - layout.link_size, HEADINGS[layout.block_tags]
     is_simple = _is_simple(layout, regions, central)
     kept = regions.headline | (central if is_simple else central & (layout.block_tags == TAG["pre"]))
-    if not is_simple or prose @ ~central > max(_PARAGRAPH, prose @ central / 2):
+    if not is_simple or prose @ ~central > max(_PARAGRAPH, layout.size @ central / 2):
         chances = network.chances(features_of(layout, title, types))
         likely = chances > np.where(central, KEEP, KEEP_IN_MARGIN)
         kept |= likely & ~regions.noise
@@ -59,7 +59,8 @@ def _is_simple(layout: Layout, regions: Regions, central: Flags) -> bool:
     """Such a page has little room for unlabelled template, so all that is outside the labelled one stays."""
     if len({names.partition(" #")[0] for names in set(layout.names)}) > _FEW_KINDS:
         return False
-    if regions.has_main or layout.link_size @ central * 8 < layout.size @ central:
+    size, links = layout.size @ central, layout.link_size @ central
+    if regions.has_main or not size / 8 <= links <= size * 7 / 8:  # a text, or an index
         return True
     scraps = central & (layout.size - layout.link_size < _SCRAP) & ~_NEVER_SCRAPS[layout.block_tags]
     return bool(np.count_nonzero(scraps) <= _FEW_SCRAPS)

@@ -10,10 +10,9 @@ from googlebotlike.urls import digest
 
 _SHINGLE = 12
 _BINS = 64
-_BIN_BITS = np.uint64(6)
 _BANDS = 4
 _BAND_ROWS = 8
-_CHUNK = 1 << 12  # shingles hashed at once, so that they stay in the processor's cache
+_CHUNK = 1 << 13  # shingles hashed at once, so that they stay in the processor's cache
 _EMPTY = 0xFFFF
 _MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _FOLD = bytes(range(256)).lower().replace(b"\n", b" ")
@@ -31,9 +30,7 @@ def sketch_of(text: bytes) -> bytes:
         chunk ^= chunk >> np.uint64(32)
         hashes = chunk[:-4] * _MIX[1]
         hashes += chunk[4:]
-        if start:  # by now few can be the least of their bin
-            hashes = hashes[hashes << _BIN_BITS <= (least << _BIN_BITS).max()]
-        np.minimum.at(least, (hashes >> (64 - _BIN_BITS)).view(np.int64), hashes)
+        np.minimum.at(least, (hashes >> np.uint64(58)).view(np.int64), hashes)
     return (least >> np.uint64(16)).astype("<u2").tobytes()
 
 
