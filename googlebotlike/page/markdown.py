@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
-from operator import attrgetter
+from itertools import count, groupby
+from operator import attrgetter, eq, itemgetter
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from googlebotlike.page.document import BLOCK_TAGS
 from googlebotlike.page.evidence import Block, BlockKind
 from googlebotlike.page.layout import TAG, Flags, Layout
 from googlebotlike.page.links import LinkResolver
@@ -20,6 +19,7 @@ _LANGUAGE = re.compile(
     r"(?<![\w-])(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourceCode )([\w+#-]{1,30})"
 )
 _NO_LANGUAGE = ("default", "none", "plain", "plaintext")
+_CONTAINERS = (TAG["li"], TAG["blockquote"])
 _HEADING_LEVEL = {TAG[f"h{level}"]: level for level in range(1, 7)}
 
 
@@ -65,7 +65,7 @@ class _Writer:
             tag, place = self._tags[element], self._places[self._parents[element]]
             if tag in _HEADING_LEVEL:
                 place = _Place(place.containers, _HEADING_LEVEL[tag])
-            elif BLOCK_TAGS[tag] in ("li", "blockquote") and len(place.containers) < _DEEPEST:
+            elif tag in _CONTAINERS and len(place.containers) < _DEEPEST:
                 place = _Place((*place.containers, element))
                 self._number(element)
             self._places.append(place)
@@ -86,7 +86,7 @@ class _Writer:
                 self._places[block.element].containers,
                 self._places[before.element].containers,
             )
-            shared = sum(a == b for a, b in zip(containers, earlier, strict=False))
+            shared = sum(map(eq, containers, earlier))
             indents = [
                 "> " if self._tags[at] != TAG["li"] else " " * len(self._sign(at)) for at in containers
             ]
@@ -115,7 +115,7 @@ class _Writer:
 
     def _blocks(self, kept: Flags, resolver: LinkResolver) -> Iterator[_Written]:
         layout = self._layout
-        for (tag, element), run in groupby(self._segments(kept, resolver), lambda segment: segment[:2]):
+        for (tag, element), run in groupby(self._segments(kept, resolver), itemgetter(0, 1)):
             parts = [segment[2] for segment in run]
             if tag == "pre":
                 yield _Written(element, _listing(parts[0][0], layout.nodes[element]))
@@ -124,22 +124,18 @@ class _Writer:
             elif level := self._places[element].heading:
                 yield _Written(element, [_heading(level, " ".join([part[0] for part in parts]))])
             else:
-                lines = [escape_line(part[0]) for part in parts]
-                yield _Written(element, [f"{line}  " for line in lines[:-1]] + lines[-1:], is_paragraph=True)
+                lines = "  \n".join([escape_line(part[0]) for part in parts]).split("\n")
+                yield _Written(element, lines, True)
 
     def _segments(self, kept: Flags, resolver: LinkResolver) -> Iterator[tuple[str, int, list[str]]]:
         """The tag and element of each, and its text or cells. A row is given as part of its table."""
         layout = self._layout
         inline = InlineWriter(layout, resolver)
-        block_of = {segment: block for block, segment in enumerate(layout.segments.tolist())}
-        is_kept, is_whole = kept.tolist(), layout.whole.tolist()
-        for segment, element in enumerate(layout.segment_owner.tolist()[:-1]):
-            block = block_of.get(segment)
-            if not (
-                inline.has_image(segment) and self._lies_in(kept, segment, element)
-                if block is None
-                else is_kept[block]
-            ):
+        block_of = dict(zip(layout.segments.tolist(), count(), strict=False))
+        is_kept, is_whole, owners = kept.tolist(), layout.whole.tolist(), layout.segment_owner.tolist()
+        for segment in sorted(block_of.keys() | inline.segments_with_images()):
+            block, element = block_of.get(segment), owners[segment]
+            if not (self._lies_in(kept, segment, element) if block is None else is_kept[block]):
                 continue
             if not is_whole[element]:
                 if text := inline.text(segment):

@@ -1,7 +1,8 @@
 """Markdown within a block: emphasis, code, links and images, and the escaping of everything else."""
 
 import re
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, repeat
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
@@ -14,17 +15,19 @@ _CELL, _LINK, _LINK_END, _STRIKE = map(chr, (mark.CELL, mark.LINK, mark.LINK_END
 _STRONG, _EMPHASIS, _CODE, _CODE_END, _IMAGE = map(
     chr, (mark.STRONG, mark.EMPHASIS, mark.CODE, mark.CODE_END, mark.IMAGE)
 )
-_STYLED = {mark.STRONG: ("strong", "b"), mark.EMPHASIS: ("em", "i"), mark.CODE: ("code", "kbd", "samp", "tt")}
+_STYLED = {mark.STRONG: ("strong", "b"), mark.EMPHASIS: ("em", "i"), mark.CODE: ("kbd", "samp", "tt")}
 _SIGNS = {_EMPHASIS: "*", _STRONG: "**", _STRIKE: "~~"}
 _END_OF = {start: chr(ord(start) + 1) for start in (*_SIGNS, _CODE, _LINK)}
 _STYLE_CODES = "".join([start + _END_OF[start] for start in _SIGNS])
 
 _ANY_CODE = re.compile(r"([\x01-\x1b])")
+_ANY_STYLE = re.compile(f"[{_STYLE_CODES}]")
+_MAY_BE_SPECIAL = re.compile(r"[\\`*\[\]<~_&]")
 _SPECIAL = re.compile(
     r"[\\`*\[\]<~_&](?:(?<![_&])|(?<=_)(?:(?<![^\W_]_)|(?![^\W_]))|(?<=&)(?=#?\w+;|#?\w*$))"
 )
 _STARTS_A_BLOCK = re.compile(r"\d{1,9}(?=[.)](?: |$))|(?=[#>+=|:-])")
-_UNSAFE_IN_URL = re.compile(r"""[\0- ()<>\\`|"\[\]]|(?<=&)[#\w](?=\w*;)""")
+_UNSAFE_IN_URL = re.compile(r"""[\0- ()<>\\`|"\[\]]|&[#\w](?=\w*;)""")
 _STYLE = {start: re.compile(f"{start}( *)([^{start}{_END_OF[start]}]*){_END_OF[start]}") for start in _SIGNS}
 
 
@@ -46,20 +49,21 @@ class InlineWriter:
     def __init__(self, layout: Layout, resolver: LinkResolver) -> None:
         root = layout.nodes[0]
         for code, tags in _STYLED.items():
-            mark.enclose(root.css(",".join(tags)), code)
-        self._images = root.css("img[alt]:not([alt=''])")
+            mark.enclose([node for tag in tags for node in layout.inline[tag]], code)
+        mark.enclose(root.css("code"), mark.CODE)
+        self._images = root.css("img[alt]:not([alt=''])") if layout.inline["img"] else []
         for image in self._images:
             mark.insert_before(image, mark.marker(mark.IMAGE))
         self._segments = layout.marked_segments()
         self._anchors, self._resolver = layout.anchors, resolver
         self._links_before, self._ends_before, self._images_before = (
-            [0, *accumulate([segment.count(code) for segment in self._segments])]
+            [0, *accumulate(map(str.count, self._segments, repeat(code)))]
             for code in (_LINK, _LINK_END, _IMAGE)
         )
         self._link = self._image = 0  # the numbers of the next ones
 
-    def has_image(self, segment: int) -> bool:
-        return _IMAGE in self._segments[segment]
+    def segments_with_images(self) -> list[int]:
+        return [at for at, segment in enumerate(self._segments) if _IMAGE in segment] if self._images else []
 
     def text(self, segment: int) -> str:
         return self._write(self._start(segment), in_table=False)
@@ -86,14 +90,16 @@ class InlineWriter:
         parts: list[str] = []
         code: list[str] | None = None
         link: tuple[int, str] | None = None  # where its text starts among the parts, and its target
-        for number, token in enumerate(_ANY_CODE.split(marked + _CODE_END + _LINK_END)):
-            if number % 2 == 0:
-                if token:
-                    parts.append(escape_text(token)) if code is None else code.append(token)
-            elif token == _CODE:
+        escape = escape_text if _MAY_BE_SPECIAL.search(marked) else str
+        pieces = _ANY_CODE.split(marked + _CODE_END + _LINK_END)
+        for text, token in zip(pieces[::2], pieces[1::2], strict=False):
+            if text:
+                parts.append(escape(text)) if code is None else code.append(text)
+            if token == _CODE:
                 code = code or []
             elif token == _CODE_END or (token == _LINK_END and link and code):
-                parts.append(_code_span("".join(code or ()), "|" * in_table + "]" * bool(link)))
+                if code:
+                    parts.append(_code_span("".join(code), "|" * in_table + "]" * bool(link)))
                 code = None
             elif token == _LINK:
                 self._link += 1
@@ -108,16 +114,15 @@ class InlineWriter:
                 parts[link[0] :] = [_link("".join(parts[link[0] :]), link[1])]
                 link = None
         text = _styled("".join(parts)).replace(_CODE_END + _CODE, " ").replace("!" + _LINK, "\\!")
-        return " ".join(_ANY_CODE.sub("", text).split())
+        text = text.replace(_CODE, "").replace(_CODE_END, "").replace(_LINK, "")
+        return " ".join(text.split()) if "  " in text else text.strip()
 
     def _url(self, node: LexborNode, *names: str) -> str | None:
         """Only http and https, and absolute."""
         attributes = node.attributes
         for reference in filter(None, map(attributes.get, names)):
             if not isinstance(target := self._resolver.target(reference), int):
-                fragment = reference.strip().partition("#")[2]
-                url = f"{target.url}#{quote(fragment, '%/?:@&=+,;!')}" if fragment else target.url
-                return _UNSAFE_IN_URL.sub(lambda match: f"%{ord(match[0]):02X}", url)
+                return _destination(target.url, reference.strip().partition("#")[2])
         return None
 
     def _picture(self, image: LexborNode) -> str:
@@ -126,9 +131,15 @@ class InlineWriter:
         return f"![{text}]({url})" if url else text
 
 
+@lru_cache(maxsize=1 << 10)
+def _destination(url: str, fragment: str) -> str:
+    url = f"{url}#{quote(fragment, '%/?:@&=+,;!')}" if fragment else url
+    return _UNSAFE_IN_URL.sub(lambda match: f"{match[0][:-1]}%{ord(match[0][-1]):02X}", url)
+
+
 def _code_span(code: str, unsafe: str) -> str:
     words = code.strip()
-    if not words or any(sign in code for sign in unsafe):
+    if not words or any(map(code.__contains__, unsafe)):
         return escape_text(code)
     fence, pad = (fence_for(words, 1), " ") if "`" in words else ("`", "")
     return code.replace(words, f"{_CODE}{fence}{pad}{words}{pad}{fence}{_CODE_END}", 1)
@@ -141,10 +152,12 @@ def _link(marked: str, url: str) -> str:
 
 
 def _styled(marked: str) -> str:
+    if not _ANY_STYLE.search(marked):
+        return marked
     for start, pattern in _STYLE.items():
         if start in marked:
             marked = pattern.sub(_style, marked.replace(_END_OF[start] + start, ""))
-    return marked.translate(dict.fromkeys(map(ord, _STYLE_CODES)))
+    return _ANY_STYLE.sub("", marked)
 
 
 def _style(match: re.Match[str]) -> str:
