@@ -54,10 +54,7 @@ def time_new_posts(blog: apps.WordPress, way: str) -> list[str]:
             titles: set[str] = set()
             while not any(title in found for found in titles):
                 titles = crawl_at(now := next_look())
-            [row] = (row for row in work.export("--all") if title in (row["title"] or ""))
-            waits.append(
-                f"{(now - published) / 3600:.0f} h, by `{row['referrer'].removeprefix(blog.origin)}`"
-            )
+            waits.append(f"{(now - published) / 3600:.0f} h")
         return waits
 
 
