@@ -95,7 +95,7 @@ class BatchingPipeline(ABC):
         if self._sender is None or self._sender.done():
             self._sender = asyncio.create_task(self._send_waiting())
         if problem := await entry.outcome:
-            raise SinkError(f"{self._name} did not take an item: {problem}.")
+            raise SinkError(f"{self._name} did not take an item: {problem.rstrip('.;')}.")
         return item
 
     async def request(

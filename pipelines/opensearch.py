@@ -89,5 +89,5 @@ class OpenSearchPipeline(BatchingPipeline):
                 raise
             except SinkError:
                 if isinstance(refusal, Rejected):
-                    raise SinkError("the index cannot be created; is its name in lower case?") from None
+                    raise SinkError("the index cannot be created; its name must be in lower case") from None
         self._index_exists = True
