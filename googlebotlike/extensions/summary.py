@@ -32,7 +32,7 @@ LEFT_OUT = {
     "soft_404": "soft 404",
     "noindex": "marked noindex",
     "follow_only": "read only for links",
-    "unsupported_type": "neither HTML nor text",
+    "unsupported_type": "of a type that is not read",
     "server_error": "failed, to be tried again",
     "not_rendered": "left as last rendered",
     "trap": "in traps",

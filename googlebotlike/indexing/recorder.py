@@ -88,9 +88,10 @@ class Recorder:
             )
             visit.events.append(document)
         if page.is_indexed and visit.analysis:
-            self._note_content(visit, visit.analysis, is_news=event is not None)
-            if event is Event.NEW and visit.analysis.content_type == "text/html":
+            is_first_reading = event is Event.NEW or page.extractor != EXTRACTOR_VERSION
+            if is_first_reading and visit.analysis.content_type == "text/html":
                 host_template.learn(self._host(visit).repeated, visit.analysis.outskirts)
+            self._note_content(visit, visit.analysis, is_news=event is not None)
         if visit.is_link:
             self.record_links(visit)
         return self._close(visit, result, self._plan(visit, changed, just_gone=event is Event.GONE))

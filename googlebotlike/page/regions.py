@@ -98,9 +98,13 @@ class Regions:
         if not own and len(own := [h1 for h1 in found if h1.size > h1.links]) > 1:
             unlabelled = self._outside_labels()  # the first is often the site's name
             own.sort(key=lambda h1: not unlabelled[h1.blocks.start])
-        if own:
-            self.headline[own[0].blocks] = True
-        return own[0] if own else None
+        if not own:
+            return None
+        self.headline[own[0].blocks] = True
+        for h1 in found:
+            if h1.number < own[0].number and h1.size == h1.links:
+                self.margin[h1.blocks] = True
+        return own[0]
 
     def _sort_labelled(self) -> None:
         layout, page_size = self._layout, self._sizes[-1]

@@ -17,7 +17,7 @@ class HostTemplate(Struct):
 
 
 def learn(template: HostTemplate, blocks: list[int]) -> None:
-    """Call it once for each new page. Sampling goes on, so that a redesign is learned too."""
+    """Call it once for each page. Sampling goes on, so that a redesign is learned too."""
     template.pages += 1
     for block in set(blocks).difference(template.blocks):
         template.counts[block] = template.counts.get(block, 0) + 1

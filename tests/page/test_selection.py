@@ -39,6 +39,11 @@ def test_a_long_page_loses_its_unlabelled_template_but_changes_there_are_seen():
     assert "Section 7" in compared(page) and "Home" not in compared(page)
 
 
+def test_a_logo_is_not_the_heading():
+    page = read(f"<div><h1><a href=/home>Harbour Board</a></h1></div><div><h1>Wall</h1>{story(2)}</div>")
+    assert page.heading == "Wall" and "Board" not in page.text
+
+
 def test_a_list_of_links_without_a_title_is_compared_though_not_in_the_text():
     page = read(f"<main><h1>Wall</h1>{story(5)}<ul>{JOBS}</ul></main>")
     assert "grade 3" in compared(page) and "grade 3" not in page.text
