@@ -36,6 +36,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(
             f"Forgot {counted(removed, 'URL')}."
-            + f" The next run emits `gone` for the {gone:,} that were indexed." * bool(gone)
+            + f" The next run emits `gone` for {counted(gone, 'indexed page')}." * bool(gone)
         )
     return 0

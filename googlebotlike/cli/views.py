@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({"crawler": crawler, "urls": len(views), "views": total, "new": new}))
     else:
         print(
-            f"Imported {total:,.0f} views of {counted(len(views), 'URL')}; {new:,} were unknown and are now queued."
+            f"Imported {total:,.0f} views of {counted(len(views), 'URL')}."
+            + f" Queued {new:,} that the crawl did not know." * bool(new)
         )
     return 0
 
