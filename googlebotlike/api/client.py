@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import logging
 import os
+import re
 import subprocess
 import threading
 from collections import deque
@@ -43,6 +44,8 @@ def _order(urls: str | Iterable[str], settings: dict[str, Any]) -> bytes:
     def plain(value: Any) -> Any:
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if isinstance(value, re.Pattern) and value.flags == re.compile(value.pattern).flags:
+            return value.pattern
         raise TypeError(
             f"{value!r} cannot be sent to the crawl's process; give a class or function by its path"
         )

@@ -95,6 +95,8 @@ def _sorted_out(order: CrawlOrder) -> tuple[dict[str, Any], dict[str, Any]]:
             settings[name.upper()] = value
         else:
             settings[PREFIX + name.upper()] = value
+    if isinstance(level := settings["LOG_LEVEL"], str):
+        settings["LOG_LEVEL"] = level.upper()
     settings["ITEM_PIPELINES"] = settings.get("ITEM_PIPELINES", {}) | {CallerPipeline: 1_000_000}
     return arguments, settings
 

@@ -135,9 +135,7 @@ class Summary:
             if results.get(result):
                 lines.append(f"Left as they were: {results[result]:,} {words}.")
         if replayed := stats.get_value("googlebotlike/replayed"):
-            lines.append(
-                f"Delivered {counted(replayed, 'page')} again, which an earlier run may not have saved."
-            )
+            lines.append(f"Delivered {counted(replayed, 'page')} left by an earlier run, or by `forget`.")
         lines += self._lifecycle.remarks
         left = self._termination.left if reason in ("hosts_paused", "budget_spent") else {}
         for host, (until, cause) in sorted(left.items())[:5]:

@@ -104,6 +104,7 @@ def test_what_went_into_a_deleted_feed_is_written_again(serve, work):
 
 
 def test_a_run_that_can_fetch_no_seed_soon_says_why_and_fails(serve, work):
+    work.project("", "from googlebotlike import assembly\nassembly.FIRST_CONTACT /= 5  # only to save time")
     refusing = [serve(default=status) for status in (401, 404, 500)]
     with socket.create_server(("127.0.49.1", 0)) as listener:  # it never answers
         silent = f"http://127.0.49.1:{listener.getsockname()[1]}/"

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -27,7 +28,8 @@ def leaves_no_process(tmp_path, monkeypatch):
 
 def test_each_page_comes_once_but_the_one_at_which_a_loop_ended(serve, tmp_path, caplog):
     site, done, last = serve(flat_site(30)), [], []
-    settings = {"max_rate": 0, "store": tmp_path / "store", "deny": ["/p29"], "user_agent": "tester"}
+    settings = {"max_rate": 0, "store": tmp_path / "store", "deny": [re.compile("/p29")]}
+    settings |= {"user_agent": "tester", "log_level": "warning"}
 
     async def inside_a_running_loop():
         async for item in acrawl(site.url, **settings):
