@@ -87,26 +87,28 @@ class Duplicates:
                 await self._let_go_first(visit, declared)
             if found := await self._confirm(name_of(declared.host, declared.key), analysis, nearly_same):
                 return found
-        alias, checked = _alias(entry.page.url), {entry.name}
+        alias, checked = _alias(entry.page.url), set[tuple[bool, str]]()
         # Another page with this content may be indexed during any wait, so the last step is a read.
         while holders := {
-            fingerprint: holder
+            (fingerprint == alias, holder.name): holder
             for fingerprint, value in (
                 await self._writes.read(self._spaces.content, [alias, *fingerprints])
             ).items()
-            if (holder := msgspec.msgpack.decode(value, type=_Holder)).name not in checked
+            if (holder := msgspec.msgpack.decode(value, type=_Holder)).name != entry.name
+            and (fingerprint == alias, holder.name) not in checked
         }:
-            fingerprint, holder = next(iter(holders.items()))
-            if fingerprint == alias:
-                source = await self._indexed(holder.name)
+            by_alias, name = first = min(holders)  # matches by content come first
+            checked.add(first)
+            if by_alias:
+                source = await self._indexed(name)
                 if source and source.page.final_url and _alias(source.page.final_url) == alias:
                     return source
-            if _may_match(entry, analysis, holder) and (other := await self._indexed(holder.name)):
+            elif _may_match(entry, analysis, holders[first]) and (other := await self._indexed(name)):
                 # A page may have been indexed before the canonical that it declares.
                 alike = nearly_same if _declares(entry, other) or _declares(other, entry) else same_content
-                if found := await self._confirm(holder.name, analysis, alike):
-                    return found
-            checked.add(holder.name)
+                found = await self._confirm(name, analysis, alike)
+                if found and (found.page.fingerprints or not found.page.recheck):
+                    return found  # unless `ask_again` has meanwhile put another page in its place
         return None
 
     def ask_again(self, visit: Visit, other: Entry) -> bool:
@@ -114,7 +116,7 @@ class Duplicates:
         seen = other.page.fetches[-1].at if other.page.fetches else 0.0
         if seen >= self._frontier.fresh_since or visit.page.recheck or not visit.is_link:
             return False
-        self._frontier.update(other, recheck=True)
+        self._frontier.update(other, recheck=True, fingerprints=[])  # they are about to lead to this page
         self._frontier.fetch_soon(other)
         return True
 

@@ -195,7 +195,7 @@ class Recorder:
             self._documents.keep_evidence(visit.entry, analysis)
         if visit.comparison.presumed_noise:
             page.etag = page.last_modified = ""  # a 304 would not show whether that part holds still
-        if is_news or visit.is_borrowed:
+        if is_news or visit.is_borrowed or not page.fingerprints:
             self._duplicates.register(visit.entry, analysis)
         page.version = visit.version or page.version
 

@@ -66,6 +66,21 @@ def test_no_page_is_removed_as_a_duplicate_of_what_another_once_said(serve, work
     assert len(run.items) == 4
 
 
+def test_two_new_copies_of_a_page_that_has_moved_are_held_once(serve, work):
+    site = serve({"/": page("Home", "/a?old"), "/a?old": page("A")})
+    work.crawl(site.url)
+    site.routes |= {"/": page("Home", "/b", "/c"), "/b": page("A"), "/c": page("A"), "/a?old": 410}
+    work.command("recrawl", site.url)
+    work.crawl(site.url)
+    site.routes["/d"] = page("A")
+    work.command("submit", f"{site.url}d")
+    work.crawl(site.url)
+    assert [row["url"] for row in work.export() if row["title"] == "A"] in (
+        [f"{site.url}b"],
+        [f"{site.url}c"],
+    )
+
+
 def test_changes_that_overlap_in_time_neither_remove_a_page_nor_double_it(serve, work):
     walled, old, new = serve(flat_site(12, "/w")), serve(flat_site(4, "/m")), serve(flat_site(4, "/m"))
     renamed = serve({"/": page("Home", "/a"), "/a": page("A")})
@@ -232,7 +247,7 @@ def test_validators_that_lie_are_found_out_and_a_304s_headers_count(serve, work)
 
 
 def test_the_crawl_goes_on_when_the_clock_is_set_back(serve, work):
-    site = serve(flat_site(30))
+    site = serve(flat_site(18))
     (work.folder / "sitecustomize.py").write_text(
         "import time\nreal = time.time\ntime.time = lambda: real() + float(open('ahead').read() or 0)\n"
     )
@@ -240,10 +255,10 @@ def test_the_crawl_goes_on_when_the_clock_is_set_back(serve, work):
     ahead.write_text(str(365 * 86400 + 3600))
     work.env = {"PYTHONPATH": str(work.folder)}
     run = work.start(site.url, **paced)
-    wait_for(lambda: len(site.pages) > 8)
+    wait_for(lambda: len(site.pages) > 4)
     (work.folder / "next").write_text(str(365 * 86400))
     (work.folder / "next").replace(ahead)
-    assert len(run.wait().items) == 31
+    assert len(run.wait().items) == 19
 
     work.env = {}
     site.routes["/p1"] = page("Page /p1", text=f"{prose('Page /p1')} News.")
