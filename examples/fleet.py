@@ -31,6 +31,6 @@ class FleetSpider(RedisCrawlSpider):
         return request if urlsplit(request.url).netloc == urlsplit(response.url).netloc else None
 
     def parse_page(self, response: Response) -> Iterator[dict[str, Any]]:
-        event = response.meta["googlebotlike"].event
-        if event:
-            yield {"url": response.url, "event": event, "title": response.css("title::text").get()}
+        result = response.meta.get("googlebotlike")
+        if result and result.event:
+            yield {"url": response.url, "event": result.event, "title": response.css("title::text").get()}

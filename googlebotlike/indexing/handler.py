@@ -86,7 +86,11 @@ class PageHandler:
             parent.send_back(request)
             self._requests.release(parent, for_good=False)
             return True
-        accepted, link, in_memory = self._requests.enqueue(request, parent)
+        source = self._visits.get(parent) if parent else None
+        weight = self._answers.first_weight(parent, source) if parent else 1.0
+        accepted, link, in_memory = self._requests.enqueue(
+            request, parent, weight, source.response if source else None
+        )
         if parent and parent.request and parent.state is JobState.DOWNLOADING:
             self._visits[parent] = Visit(parent, parent.request, None, replaced_by(request, link))
         if parent and (visit := self._visits.get(parent)) and not visit.is_link:

@@ -1,6 +1,7 @@
 """Keeps the stored request of each page that is kept fresh in step with what the spider now yields for it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from scrapy import Request, Spider
 
@@ -12,7 +13,8 @@ from googlebotlike.http.meta import SUBMITTED
 from googlebotlike.runtime.lifecycle import Lifecycle
 from googlebotlike.store.base import Ref
 from googlebotlike.store.bulk import place_when_due
-from googlebotlike.store.records import RECURRING, Entry, Lane
+from googlebotlike.store.records import RECURRING, Entry, Lane, Page
+from googlebotlike.urls import digest
 
 MAX_CLAIMS = 500_000
 CANNOT_REBUILD = "its request cannot be rebuilt"
@@ -34,8 +36,8 @@ class KnownRequests:
         """As in plain Scrapy the first request for a URL wins, but only for `claim_life` seconds."""
         self._spider, self._frontier, self._lifecycle = spider, frontier, lifecycle
         self._now, self._claim_life = now, claim_life
-        self._claimed: dict[int, float] = {}  # by key
-        self._unchecked: dict[Ref, tuple[Request, bool]] = {}
+        self._claimed: dict[int, float] = {}  # by key, which is negated for a start request
+        self._unchecked: list[tuple[Ref, Request, bool]] = []
         self._outdated: set[Job] = set()  # they were sent with data that has changed since
         self._revisiting: dict[str, tuple[Job, list[Job]]] = {}  # by URL, with the jobs that wait for it
         self.is_working = False
@@ -43,35 +45,41 @@ class KnownRequests:
     def note_yielded(self, ref: Ref, request: Request, *, at_once: bool) -> None:
         """`at_once` has the page fetched, due or not."""
         now = self._now()
-        if not at_once and ref[1] in self._claimed and now - self._claimed[ref[1]] < self._claim_life:
+        claim = -ref[1] if request.meta.get("is_start_request") else ref[1]
+        if not at_once and claim in self._claimed and now - self._claimed[claim] < self._claim_life:
             return
         if len(self._claimed) >= MAX_CLAIMS:
             self._claimed.clear()
-        self._claimed[ref[1]] = now
+        self._claimed[claim] = now
         if job := self._frontier.job_for(ref):
             self._update(job.entry, request.copy())
             return
-        self._unchecked[ref] = request.copy(), at_once  # the middlewares write to the one that is sent
+        self._unchecked.append(
+            (ref, request.copy(), at_once)
+        )  # the middlewares write to the one that is sent
         if not self.is_working:
             self.is_working = True
             self._lifecycle.spawn(self._check_all())
 
     async def _check_all(self) -> None:
         while self._unchecked:
-            requests, self._unchecked = self._unchecked, {}
-            for ref, entry in (await self._frontier.find(list(requests))).items():
-                request, at_once = requests[ref]
-                self._update(entry, request)
-                if at_once and entry.lane is Lane.REFRESH:
-                    self._frontier.fetch_soon(entry)
+            requests, self._unchecked = self._unchecked, []
+            entries = await self._frontier.find(list({ref for ref, _, _ in requests}))
+            for ref, request, at_once in requests:
+                if entry := entries.get(ref):
+                    self._update(entry, request)
+                    if at_once and entry.lane is Lane.REFRESH:
+                        self._frontier.fetch_soon(entry)
         self.is_working = False
 
     def _update(self, entry: Entry, latest: Request) -> None:
         page, stored = entry.page, self._decoded(entry)
         if stored and not stored.meta.get(SUBMITTED):
-            # A link back to a start URL must not take its callback away.
-            demotes = stored.meta.get("is_start_request") and not latest.meta.get("is_start_request")
-            if demotes or _essence(stored) == _essence(latest):
+            if stored.meta.get("is_start_request") and not latest.meta.get("is_start_request"):
+                if stored.dont_filter and stored.callback != latest.callback:
+                    self._repeat_start(entry, latest)
+                return
+            if _essence(stored) == _essence(latest):
                 return
             if "depth" in stored.meta and "depth" in latest.meta:
                 latest.meta["depth"] = min(stored.meta["depth"], latest.meta["depth"])
@@ -85,6 +93,15 @@ class KnownRequests:
             self._frontier.fetch_soon(entry)
         elif stored and _data(stored) != _data(latest):
             self._make_due(entry)
+
+    def _repeat_start(self, start: Entry, link: Request) -> None:
+        """A start request is unfiltered, so plain Scrapy also follows a link back to it, as a CrawlSpider's rule does."""
+        page = Page(start.page.url, source=RECURRING, referrer=start.page.url, depth=1, repeats_start=True)
+        with suppress(Unstorable):
+            page.request = encode_request(link, self._spider)
+            entry = Entry(start.host, digest(b"%d" % start.key), Lane.DISCOVERY, -1.0, 1.0, page)
+            self._frontier.offer(entry)
+            self.note_yielded(entry.ref, link, at_once=False)
 
     def _make_due(self, entry: Entry) -> None:
         """Its items will be others now, whether the page has changed or not."""

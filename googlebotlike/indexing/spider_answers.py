@@ -21,6 +21,7 @@ from googlebotlike.http.meta import SOFT_404, SOFT_404_EVIDENCE, TRUNCATED
 from googlebotlike.http.responses import body_digest, body_size
 from googlebotlike.indexing.answers import judge_error
 from googlebotlike.indexing.indexer import Indexer
+from googlebotlike.indexing.link_graph import passed_on
 from googlebotlike.indexing.recorder import Recorder
 from googlebotlike.indexing.revisits import note_fetch, plan_retry, plan_revisit
 from googlebotlike.indexing.visit import Visit
@@ -55,7 +56,15 @@ class SpiderAnswers:
         self._recorder, self._now, self._resumable, self._indexes = recorder, now, resumable, indexes
 
     def is_indexed(self, job: Job) -> bool:
-        return self._indexes and job.in_store and job.entry.page.source == RECURRING
+        page = job.entry.page
+        return self._indexes and job.in_store and page.source == RECURRING and not page.repeats_start
+
+    def first_weight(self, parent: Job, visit: Visit | None) -> float:
+        """For a new URL. A page's first visit credits all its links afterwards, and a later one does not."""
+        if not (visit and visit.analysis and self.is_indexed(parent)):
+            return parent.entry.weight
+        share = 1 / max(len(visit.analysis.links), 1)
+        return passed_on(parent.entry) * share if visit.page.links_digest else 0.0
 
     async def answered(self, job: Job, request: Request, outcome: Response | BaseException) -> Visit:
         if not self.is_indexed(job):

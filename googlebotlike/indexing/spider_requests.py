@@ -5,9 +5,11 @@ import secrets
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
+from urllib.parse import parse_qs
 
 from scrapy import Request, Spider
 from scrapy.dupefilters import BaseDupeFilter
+from scrapy.http import HtmlResponse, Response
 from scrapy.statscollectors import StatsCollector
 
 from googlebotlike.config import Config
@@ -73,8 +75,8 @@ class SpiderRequests:
         self._live: dict[int, Request] = {}  # spares decoding, and keeps shared objects shared
         self._warned: set[str] = set()
         self._salt = secrets.token_bytes(8)
-        # A falling fraction of the priority makes equal priorities first in, first out.
-        self._arrival = (now() - 1.7e9) * 1e-10
+        # A fraction of the rank makes equals first in, first out: within a run, and where no weight decides, across runs.
+        self._arrival, self._epoch = 0.0, (now() - 1.7e9) * 1e-10
         self._opening = Opening(frontier)
         if run.has_history:
             self._opening.begin()
@@ -93,14 +95,23 @@ class SpiderRequests:
             self._seen_in_memory.update(map(digest, seen))
         return stored
 
-    def enqueue(self, request: Request, parent: Job | None) -> Enqueued:
+    def enqueue(
+        self, request: Request, parent: Job | None, weight: float, source: Response | None
+    ) -> Enqueued:
+        """`weight` is what it starts with, if it is new and is kept fresh. `source` is its parent's answer."""
         request.meta.pop(RESULT, None)  # it came along with a copy of the parent's meta
         if parent and parent.in_store:
             self._drop_inherited(request, parent)
         if is_pushed := self._is_fed and not parent and request.dont_filter:
             request.meta["is_start_request"] = True
         is_first = not (parent or self._opening.first_request)
-        enqueued = self._enqueue(request, parent, first_in_run=is_first, is_pushed=is_pushed)
+        # Whatever its fields are called, a POST that opens the run may be a login.
+        posts = request.method != "GET" and bool(request.body)
+        if is_login := posts and (is_first or _repeats_body(parent) or _fills_password(request, source)):
+            self._note_refusal(request, CarriesCredentials())
+        # Behind the stored queue, a login would come too late for it.
+        urgent = is_first and self._run.logs_in and not self._recurs(request, None, False)
+        enqueued = self._enqueue(request, parent, weight, store=not (is_login or urgent), is_pushed=is_pushed)
         if is_first:
             self._opening.note_first(request, enqueued.in_memory)
         return enqueued
@@ -120,7 +131,13 @@ class SpiderRequests:
         return bool(self._run.indexes and request.method == "GET" and is_filtered and not needs_session)
 
     def _enqueue(
-        self, request: Request, parent: Job | None, *, first_in_run: bool = False, is_pushed: bool = False
+        self,
+        request: Request,
+        parent: Job | None,
+        weight: float,
+        *,
+        store: bool = True,
+        is_pushed: bool = False,
     ) -> Enqueued:
         repeats = request.meta.pop("skip_dupefilter_once", False)
         unfiltered, recurring = repeats or request.dont_filter, self._recurs(request, parent, repeats)
@@ -134,16 +151,21 @@ class SpiderRequests:
             return Enqueued(False, link)
         if recurring and self._config.incremental:
             self._known.note_yielded((host, key), request, at_once=is_pushed)
-        # Behind the stored queue, a login would come too late for it.
-        urgent = first_in_run and not recurring and self._run.logs_in
-        if not urgent and (key in self._graph.seen or key in self._seen_in_memory):
+        if key in self._graph.seen or key in self._seen_in_memory:
             self._stats.inc_value("dupefilter/filtered")
             return Enqueued(False, link)
-        in_memory = self._add(request, parent, key, recurring=recurring, store=not urgent)
+        in_memory = self._add(request, parent, key, recurring=recurring, weight=weight, store=store)
         return Enqueued(True, None if in_memory else link, in_memory)
 
     def _add(
-        self, request: Request, parent: Job | None, key: int, *, recurring: bool, store: bool = True
+        self,
+        request: Request,
+        parent: Job | None,
+        key: int,
+        *,
+        recurring: bool,
+        weight: float = 1.0,
+        store: bool = True,
     ) -> Job | None:
         """Returns its job, if it stays in memory."""
         self._stats.inc_value("scheduler/enqueued")
@@ -151,9 +173,11 @@ class SpiderRequests:
         page.referrer = parent.entry.page.url if parent and parent.in_store else ""
         page.depth = parent.entry.page.depth + 1 if parent else 0
         page.request_priority = int(request.priority)
+        page.bias = request.priority + self._run.score(page.url, page.referrer)
         self._arrival += 1e-12
-        page.bias = request.priority + self._run.score(page.url, page.referrer) + 1 - self._arrival
-        entry = Entry(origin_and_host(request)[1], key, Lane.DISCOVERY, -page.bias, 0.0, page)
+        weight, arrival = (weight, self._arrival) if recurring else (1.0, self._epoch + self._arrival)
+        rank = arrival - weight - page.bias
+        entry = Entry(origin_and_host(request)[1], key, Lane.DISCOVERY, rank, weight, page)
         try:
             page.request = encode_request(request, self._spider) if store else ""
         except Unstorable as refusal:
@@ -223,7 +247,7 @@ class SpiderRequests:
             self._known.note_started(job)
             return request
         if verdict.target:
-            self._enqueue(request.replace(url=verdict.target.url), job)
+            self._enqueue(request.replace(url=verdict.target.url), job, entry.weight)
         self._pruner.set_aside(job, verdict, Lane.GUESSED)
         return None
 
@@ -272,3 +296,17 @@ class SpiderRequests:
         self._frontier.record(job, Lane.NONE)
         self._writes.remove(entry.ref)
         return None
+
+
+def _fills_password(request: Request, source: Response | None) -> bool:
+    """A field's name, such as `p`, need not show what it holds. The form does."""
+    if not isinstance(source, HtmlResponse):
+        return False
+    names = source.xpath("//input[re:test(@type, '^password$', 'i')]/@name").getall()
+    body = request.body.decode(errors="replace")
+    return any(name in parse_qs(body) or f'"{name}"' in body for name in names)
+
+
+def _repeats_body(parent: Job | None) -> bool:
+    """A 307 sends again what was kept out of the store."""
+    return bool(parent and not parent.in_store and parent.state is JobState.DOWNLOADING)

@@ -63,6 +63,7 @@ class Page(Struct, omit_defaults=True):
     is_sitemap: bool = False
     request: str | None = None  # a project's own request, encoded
     request_priority: int = 0
+    repeats_start: bool = False  # a start URL again, for another callback; the index has the other entry
     bias: float = 0.0  # what Request.priority or a scorer adds to its priority
 
     fetches: list[Fetch] = []  # the last few

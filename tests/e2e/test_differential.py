@@ -88,4 +88,6 @@ def test_a_run_that_is_stopped_and_resumed(shop, plain, work, store, resumed_by)
     assert {name for name, _ in first} == {name for name, _ in plain - first} == set(NAMES)
     both = first + crawl_all(work, resumed_by, **settings)
     assert both.keys() == plain.keys()
+    files = work.folder.glob("**/store.sqlite3*")
+    assert not any(b"hunter2" in path.read_bytes() for path in files)
     assert {name for name, _ in both - plain} <= {"api"}, "only what a token kept out of the store is redone"

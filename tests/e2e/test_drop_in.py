@@ -4,26 +4,12 @@ import json
 import shutil
 
 import pytest
-from follower import FOLLOWER, follow
+from follower import FOLLOWER, RULES, follow
 from running import BIN, Process, Workplace
 from web import flat_site, page
 
 from googlebotlike.urls import digest
 
-RULES = """
-from scrapy.linkextractors import LinkExtractor
-from scrapy.spiders import CrawlSpider, Rule
-
-class Rules(CrawlSpider):
-    name = "rules"
-    start_urls = [{url!r}]
-    rules = [Rule(LinkExtractor(), "keep", follow=True)]
-
-    def keep(self, response):
-        '''@url {url}p0
-        @returns items 1'''
-        yield {{"url": response.url, "text": response.meta.get("link_text")}}
-"""
 PAUSING = {"JOBDIR": "job", "CLOSESPIDER_ITEMCOUNT": 8, "CONCURRENT_REQUESTS": 1}
 ROTATING = """
 import itertools

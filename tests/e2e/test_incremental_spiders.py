@@ -2,7 +2,7 @@
 
 import json
 
-from follower import FOLLOWER, follow
+from follower import FOLLOWER, RULES, follow
 from running import by_path
 from stock_spiders import COUNT, stock_shop
 from web import flat_site, page, prose, redirect
@@ -150,6 +150,25 @@ def test_a_budget_goes_to_the_pages_that_are_linked_most(serve, work):
     work.project(FOLLOWER, FRESH)
     fetched = by_path(follow(work, site, daily_budget=9, CONCURRENT_REQUESTS=1).wait().items)
     assert "/popular" in fetched and len(fetched) <= 9
+
+
+def test_the_floor_on_priority_counts_links_also_when_they_come_later(serve, work):
+    tail = [f"/tail{number}" for number in range(30)]
+    site = serve({"/": page("Home", "/hub"), "/hub": page("Hub", *tail)}, default=404)
+    site.routes |= {path: page(path) for path in (*tail, "/late")}
+    work.project(FOLLOWER, f"{FRESH}\nGOOGLEBOTLIKE_MIN_PRIORITY = 0.2")
+    assert sorted(by_path(follow(work, site).wait().items)) == ["/", "/hub"]
+    site.routes["/"] = page("Home", "/hub", "/late")
+    work.command("recrawl", site.url)
+    assert "/late" in by_path(follow(work, site).wait().items)
+
+
+def test_a_link_back_to_the_start_url_reaches_its_rule(serve, work):
+    site = serve({"/": page("Home", "/a"), "/a": page("A", "/")})
+    work.project(RULES.format(url=site.url), FRESH)
+    for run in (work.spider("rules"), revisit(work, "rules")):
+        assert sorted(item["url"] for item in run.items) == [site.url, f"{site.url}a"]
+    assert sorted(row["url"] for row in work.export("--since", 0)) == [site.url, f"{site.url}a"]
 
 
 def test_the_brake_holds_gone_when_a_whole_site_turns(serve, work):

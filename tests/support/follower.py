@@ -1,4 +1,4 @@
-"""A plain project spider that follows every link, for tests of the add-on."""
+"""Plain project spiders that follow every link, for tests of the add-on."""
 
 FOLLOWER = """
 class Follower(scrapy.Spider):
@@ -15,6 +15,20 @@ class Follower(scrapy.Spider):
 
     def failed(self, failure):
         yield {"url": failure.request.url, "error": failure.type.__name__}
+"""
+RULES = """
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import CrawlSpider, Rule
+
+class Rules(CrawlSpider):
+    name = "rules"
+    start_urls = [{url!r}]
+    rules = [Rule(LinkExtractor(), "keep", follow=True)]
+
+    def keep(self, response):
+        '''@url {url}p0
+        @returns items 1'''
+        yield {{"url": response.url, "text": response.meta.get("link_text")}}
 """
 
 

@@ -80,7 +80,7 @@ class Login(scrapy.Spider):
     start_urls = ["ORIGIN/login"]
 
     def parse(self, response):
-        form = {"csrf": response.css("[name=csrf]::attr(value)").get(), "user": "ann", "password": "hunter2"}
+        form = {"form": response.css("[name=form]::attr(value)").get(), "u": "ann", "p": "hunter2"}
         return scrapy.FormRequest(response.url, formdata=form, callback=self.after_login)
 
     def after_login(self, response):
@@ -115,9 +115,13 @@ def stock_shop(serve):
 
     def login(hit):
         if hit.method == "GET":
-            return 200, {"Set-Cookie": "csrf=k9"}, '<form method=post><input name=csrf value="k9"></form>'
+            return (
+                200,
+                {"Set-Cookie": "csrf=k9"},
+                '<form method=post><input name=form value="k9"><input type=PASSWORD name=p></form>',
+            )
         fields = parse_qs(hit.body.decode())
-        is_right = fields["password"] == ["hunter2"] and f"csrf={fields['csrf'][0]}" in hit.headers["Cookie"]
+        is_right = fields["p"] == ["hunter2"] and f"csrf={fields['form'][0]}" in hit.headers["Cookie"]
         return redirect("/account", 302, **{"Set-Cookie": "user=ann"}) if is_right else 403
 
     def private(reply, header, value):
