@@ -141,6 +141,7 @@ class Rules:
         longest_first = sorted(record.rules, key=lambda rule: -len(rule.pattern))
         self._allowed = _RuleList([rule for rule in longest_first if rule.line.kind == "allow"])
         self._refused = _RuleList([rule for rule in longest_first if rule.line.kind == "disallow"])
+        self.patterns = frozenset((rule.line.kind, rule.pattern) for rule in record.rules)
         self.crawl_delay: float | None = record.delay
         self.sitemaps: list[str] = [line.value for line in lines if line.kind == "sitemap" and line.value]
 

@@ -201,6 +201,8 @@ def test_differences_for_googlebot_go_by_our_own_token(monkeypatch):
     assert site.facts().notes == []
     monkeypatch.setattr(googlebot, "MATCHING_SECONDS", 1e-12)
     assert "for 3 URLs" in site.facts().notes[0]
+    site.robots("User-agent: *\nDisallow: /a\n\nUser-agent: Googlebot-Image\nDisallow: /\n")
+    assert site.facts().notes == []
 
 
 def test_only_shells_that_were_not_rendered_need_rendering():

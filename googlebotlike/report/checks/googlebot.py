@@ -81,10 +81,12 @@ class GooglebotChecks:
         )
 
     def _compare_rules(self, number: int, url: Url) -> None:
-        if text := self._telling.get(origin_of(url.url + "/")):
+        if text := self._telling.get(origin := origin_of(url.url + "/")):
             started = time.thread_time()
             ours, theirs = both_rules(text, self._settings)
-            if (we_may := ours.allows(url.url)) != theirs.allows(url.url):
+            if ours.patterns == theirs.patterns:
+                del self._telling[origin]  # it names only Googlebot-Image, say
+            elif (we_may := ours.allows(url.url)) != theirs.allows(url.url):
                 whom = "Googlebot but not us" if we_may else "us but not Googlebot"
                 line = (theirs if we_may else ours).deciding_line(url.url)
                 self._add(number, url, f"robots.txt blocks {whom}, at {line}", shuts_out=we_may)
