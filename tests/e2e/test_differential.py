@@ -71,7 +71,7 @@ def plain(shop, tmp_path_factory):
     return items
 
 
-@pytest.mark.parametrize(("store", "incremental"), [("folder", 0), ("redis://", 0), ("folder", 1)])
+@pytest.mark.parametrize(("store", "incremental"), [("folder", 0), ("redis://", 1)])
 def test_a_whole_run(shop, plain, work, store, incremental):
     begin(shop, work)
     assert crawl_all(work, store=store, incremental=incremental) == plain

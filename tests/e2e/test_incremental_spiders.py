@@ -90,6 +90,15 @@ def test_submitted_urls_keep_their_callback_or_go_where_a_start_url_does(serve, 
     assert by_path(work.spider("shop").items)["/loose"]["by"] == "product"
 
 
+def test_a_url_that_was_submitted_under_the_key_of_a_link_finds_its_request(serve, work):
+    """Release 0.1.0 left such entries in a spider's crawler, and so does a `submit` before the first run."""
+    site = serve(flat_site(1) | {"/loose": page("Loose")})
+    work.project(SHOP.format(url=site.url), FRESH)
+    work.command("submit", f"{site.url}loose", "--crawler", "shop.shop")
+    assert sorted(by_path(work.spider("shop").items)) == ["/", "/loose", "/p0"]
+    assert len(work.export("--all")) == 3
+
+
 def test_what_is_submitted_between_whole_passes_joins_the_next(serve, work):
     site = serve(flat_site(2) | {"/loose": page("Loose")})
     work.project(FOLLOWER)

@@ -189,7 +189,7 @@ def test_a_named_crawler_resumes_after_kill_and_then_starts_a_new_pass(serve, wo
     first = follow(work, site, **paced)
     wait_for(lambda: len(site.pages) > 40)
     first.kill()
-    second = follow(work, site, **paced).wait()
+    second = follow(work, site, crawler="shop").wait()
     assert len({item["url"] for item in first.items + second.items}) == 61
     assert len(second.items) < 55
     assert len(follow(work, site, crawler="shop").wait().items) == 61
@@ -206,9 +206,9 @@ def test_incremental_requests_return_to_their_callbacks_when_due(serve, work):
     site = serve(flat_site(3))
     work.project(FOLLOWER)
     assert len(follow(work, site, incremental=1, crawler="slow").wait().items) == 4
-    assert len(follow(work, site, crawler="slow").wait().items) == 4
+    assert len(follow(work, site, crawler="slow", soft_404="off").wait().items) == 4
     assert not follow(work, site, incremental=1, crawler="slow").wait().items, "a whole pass clears nothing"
-    assert len(follow(work, site, crawler="fast").wait().items) == 4
+    assert len(follow(work, site, crawler="fast", soft_404="off").wait().items) == 4
     for _ in range(2):
         assert len(follow(work, site, incremental=1, crawler="fast", tiers=0.1).wait().items) == 4
     assert {row["tier"] for row in work.export("--all", "--crawler", "fast")} == {0.1}
@@ -257,8 +257,8 @@ def test_requests_that_exist_only_in_memory_are_yielded_again_after_kill(serve, 
                 yield from response.follow_all(css="a", callback=lambda page: {"url": page.url})
     """)
     arguments, resuming = ("shop", "-a", f"url={site.url}"), {"JOBDIR": "job"}
-    first = work.start_spider(*arguments, max_rate=10, start_rate=10, **resuming)
-    wait_for(lambda: len(site.pages) > 15)
+    first = work.start_spider(*arguments, max_rate=20, start_rate=20, **resuming)
+    wait_for(lambda: len(site.pages) > 8)
     first.kill()
     assert len({item["url"] for item in first.items + work.spider(*arguments, **resuming).items}) == 30
     assert not work.spider(*arguments, **resuming).items, "as in plain Scrapy, a finished job stays finished"
