@@ -149,8 +149,10 @@ class Sitemaps:
         if sitemap.recognised:
             due = page.due = min(due, now + self._config.day)
         if page.source == ANNOUNCED:
-            if self._follow_feed(page, listed, from_public):
-                due = page.due = min(due, now + max(self._config.day / 24, self._config.tiers[0]))
+            current = self._follow_feed(page, listed, from_public)
+            # Such reads are not charged to the budget, so one that the user has set rules them out.
+            if current and not self._config.daily_budget and (soon := self._next_read(page, current)) < due:
+                due = page.due = soon
                 page.why_due = "a feed of the site's new pages"
             listed = []
         for start in range(0, len(listed), STEP):
@@ -160,13 +162,21 @@ class Sitemaps:
         page.failing_since = None
         self._frontier.record(visit.job, Lane.REFRESH, due)
 
-    def _follow_feed(self, feed: Page, listed: list[sitemaps.SitemapEntry], from_public: bool) -> bool:
-        """Its entries are mere links, with none of a sitemap's authority. False if it only lists diffs."""
+    def _follow_feed(
+        self, feed: Page, listed: list[sitemaps.SitemapEntry], from_public: bool
+    ) -> list[sitemaps.SitemapEntry]:
+        """Its entries are mere links, with none of a sitemap's authority. Returns those that are no diffs."""
         current = [item for item in listed[:STEP] if waste.share(item.url) == 1]
         for item in current:
             page = Page(item.url, referrer=feed.url, depth=feed.depth + 1, from_public=from_public)
             self._discovery.offer(Target(item.url, item.host, item.key), page, BASE_WEIGHT)
-        return bool(current)
+        return current
+
+    def _next_read(self, feed: Page, entries: list[sitemaps.SitemapEntry]) -> float:
+        """Hourly, and less often the longer it has had no news."""
+        now, dates = self._now(), [item.lastmod for item in entries if item.lastmod]
+        silence = now - max(dates) if dates else feed.history.quiet if feed.history else 0.0
+        return now + max(silence / 100, self._config.day / 24, self._config.tiers[0])
 
     async def _apply(
         self, sitemap: Page, listed: list[sitemaps.SitemapEntry], next_read: float, from_public: bool

@@ -192,15 +192,16 @@ def test_a_sites_own_feeds_are_read_hourly_for_new_pages(serve, work):
     def announce(*urls):
         return "".join(f'<link rel="alternate" type="application/rss+xml" href="{url}">' for url in urls)
 
-    def rss(*paths):
-        items = "".join(f"<item><link>{site.origin}{path}</link></item>" for path in paths)
+    def rss(*paths, date=""):
+        items = "".join(f"<item><link>{site.origin}{path}</link>{date}</item>" for path in paths)
         return f"<rss><channel>{items}</channel></rss>"
 
     posts = [f"/post{number}" for number in range(6)]
     site = serve({path: page(path, head=announce("/blog.rss", f"{path}/comments")) for path in posts})
     site.routes |= {
-        "/": page("Home", *posts, head=announce("/edits.rss", "/private.rss")),
+        "/": page("Home", *posts, head=announce("/edits.rss", "/private.rss", "/idle.rss")),
         "/blog.rss": rss("/post0", "/unlinked"),
+        "/idle.rss": rss("/post0", date="<pubDate>Mon, 01 Jan 2001 00:00:00 GMT</pubDate>"),
         "/edits.rss": rss("/post0?diff=7"),
         "/unlinked": page("Unlinked"),
     }
@@ -209,9 +210,9 @@ def test_a_sites_own_feeds_are_read_hourly_for_new_pages(serve, work):
     rows = work.urls()
     wait = {
         path: datetime.fromisoformat(rows[path]["next_visit"]) - datetime.now(UTC)
-        for path in ("/blog.rss", "/edits.rss")
+        for path in ("/blog.rss", "/edits.rss", "/idle.rss")
     }
-    assert wait["/blog.rss"] <= timedelta(hours=1) < wait["/edits.rss"]
+    assert wait["/blog.rss"] <= timedelta(hours=1) < min(wait["/edits.rss"], wait["/idle.rss"])
 
 
 def test_lastmod_brings_a_visit_forward_until_it_proves_false(serve, work):
