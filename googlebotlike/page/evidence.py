@@ -4,6 +4,7 @@
 """
 
 from enum import StrEnum
+from itertools import compress
 from typing import NamedTuple
 
 import msgspec
@@ -46,13 +47,13 @@ class Lines(msgspec.Struct, array_like=True):
     def text(self) -> str:
         if self.kinds.islower():
             return "\n".join(self.texts)
-        return "\n".join([text for kind, text in zip(self.kinds, self.texts, strict=True) if kind >= "a"])
+        return "\n".join(compress(self.texts, map(str.islower, self.kinds)))
 
     def text_kinds(self) -> str:
         return self.kinds.translate(_LEFT_OUT)
 
     def evidence(self) -> str:
-        left_out = [text for kind, text in zip(self.kinds, self.texts, strict=True) if kind < "a"]
+        left_out = [] if self.kinds.islower() else list(compress(self.texts, map(str.isupper, self.kinds)))
         return (
             msgspec.json.encode(Lines(self.kinds, self.links, left_out, self.strict)).decode()
             if self.kinds

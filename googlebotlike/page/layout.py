@@ -58,7 +58,7 @@ class Layout:
         self.inline = document.elements
         self.anchors = self.inline["a"] if document.blocks else []
         tags = document.block_tags or ["body"]
-        self.tags: Ints = np.frombuffer(bytes(map(TAG.__getitem__, tags)), np.uint8).astype(np.intp)
+        self.tags: Ints = np.fromiter(map(TAG.__getitem__, tags), np.intp, len(tags))
         self.names = [
             names_of(tag, attributes) if (attributes := node.attributes) else tag
             for tag, node in zip(tags, self.nodes, strict=True)
@@ -70,9 +70,10 @@ class Layout:
 
     def inside(self, elements: Flags) -> Flags:
         """For each block, whether it is in one of these elements."""
-        inside = np.zeros(len(self.texts), bool)
+        inside, reached = np.zeros(len(self.texts), bool), 0
         for first, end in zip(self.first[elements].tolist(), self.end[elements].tolist(), strict=True):
-            inside[first:end] = True
+            if end > reached:
+                inside[first:end], reached = True, end
         return inside
 
     def heights(self, blocks: Flags) -> Ints:
@@ -83,7 +84,7 @@ class Layout:
         return heights
 
     def _erase_noise(self) -> None:
-        for number in _MAY_BE_NOISE[self.parts].nonzero()[0].tolist():
+        for number in _MAY_BE_NOISE.take(self.parts).nonzero()[0].tolist():
             _erase_if_noise(self.nodes[number], self.parts[number])
         for node in self.inline["span"] + self.inline["time"] + self.inline["small"]:
             if part := inline_part(node.attrs.get("class")):
@@ -190,21 +191,18 @@ class Layout:
         if not np.count_nonzero(rows):
             return rows
 
-        def count(of: Flags) -> Ints:
-            total: Ints = of.cumsum()
-            return total[ends] - total[starts]
-
-        structural = np.zeros(len(codes), bool)
-        structural[starts[_NEVER_IN_DATA[self.tags]]] = True
-        is_boundary = codes <= mark.BREAK
-        filled = np.zeros(len(codes), bool)
-        filled[is_boundary] = np.add.reduceat(sizes, is_boundary.nonzero()[0]) > 0
+        kinds = np.zeros((4, len(codes)), np.intp)
+        kinds[0][starts[_NEVER_IN_DATA[self.tags]]] = kinds[1][starts[self.tags == TAG["th"]]] = 1
+        kinds[2] = codes == mark.CELL
+        boundaries = (codes <= mark.BREAK).nonzero()[0]
+        kinds[3][boundaries] = np.add.reduceat(sizes, boundaries) > 0
+        totals = kinds.cumsum(1)
+        structural, headers, columns, filled = totals.take(ends, 1) - totals.take(
+            starts, 1
+        )  # in each element
         cells = np.bincount(self.parent, minlength=len(rows))
-        is_header = np.zeros(len(codes), bool)
-        is_header[starts[self.tags == TAG["th"]]] = True
-        room = np.where(count(is_header)[self.parent] > 0, _BLOCKS_IN_A_CELL * cells, cells * 3 // 2)
-        is_data: Flags = (count(codes == mark.CELL) > 0) & (count(filled) <= room)
-        rows &= is_data & (count(structural) == 0)
+        room = np.where(headers[self.parent], _BLOCKS_IN_A_CELL * cells, cells * 3 // 2)
+        rows &= (columns > 0) & (filled <= room) & (structural == 0)
         return rows
 
 

@@ -2,9 +2,10 @@
 
 import re
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from googlebotlike.page.labels import PRICE, TEASER_HEADING, Part
 from googlebotlike.page.layout import TAG, Flags, Layout, tag_set
@@ -27,7 +28,7 @@ _HEADLINE = re.compile(r"\S \S++ \S|[\u0e00-\u0e7f\u3040-\u9fff]{6}")  # three w
 _PLACEHOLDER = re.compile(r"^(?:main|article)\b| (?:#(?:content|main|app|root)|content|@main)(?!\S)")
 
 
-class _Element(NamedTuple):
+class _Element(Struct):
     number: int
     tag: int
     part: int
@@ -63,6 +64,8 @@ class Regions:
     def _elements(self, wanted: Flags) -> list[_Element]:
         layout, sizes, links = self._layout, self._sizes, self._link_sizes
         numbers = wanted.nonzero()[0]
+        if not len(numbers):
+            return []
         columns = [
             column[numbers].tolist() for column in (layout.tags, layout.parts, layout.first, layout.end)
         ]
@@ -113,10 +116,10 @@ class Regions:
         has_classifieds = (
             len(ads) >= _MANY_ADS and layout.size @ layout.inside(layout.parts == Part.AD) * 2 > page_size
         )
-        sides = []
+        sides, noise_end = [], 0
         for element in self._labelled:
-            number, tag, part, blocks, size, links = element
-            if part == Part.MAIN or (self.noise[blocks.start] and self.noise[blocks].all()):
+            number, tag, part, blocks, size, links = astuple(element)
+            if blocks.stop <= noise_end or part == Part.MAIN:
                 continue
             # Wrappers are often named for what they make room for, as in "content-sidebar".
             prose, least = size - links, _FORM if part == Part.CONTROL else _ARTICLE * bool(landmarks)
@@ -127,7 +130,7 @@ class Regions:
             if part in (Part.FURNITURE, Part.CONTROL) or (
                 part == Part.AD and prose < _AD and not has_classifieds
             ):
-                self.noise[blocks] = True
+                self.noise[blocks], noise_end = True, blocks.stop
             elif part == Part.TEASERS and (links > prose or np.count_nonzero(layout.link_size[blocks]) > 1):
                 # They have several links, or little else. A card that is marked "popular" has neither.
                 (self.noise if links * 5 > size else self.margin)[blocks] = True
@@ -144,7 +147,7 @@ class Regions:
         """Inside an article, a header or a callout is the author's. A shop may put its price in a sidebar."""
         layout = self._layout
         is_authors = self._in_main | layout.inside(_AUTHORS_OWN[layout.tags] & (layout.parts == 0))
-        for count, (number, tag, part, blocks, size, links) in enumerate(sides):
+        for count, (number, tag, part, blocks, size, links) in enumerate(map(astuple, sides)):
             is_aside = tag == TAG["aside"] or (part == Part.SIDEBAR and tag != TAG["footer"])
             if is_aside and links * 2 > size:
                 self.noise[blocks] = True
@@ -163,7 +166,7 @@ class Regions:
         """Links to other stories beside a much longer text: under "Read next", or under no title at all."""
         layout, page_prose = self._layout, self._sizes[-1] - self._link_sizes[-1]
         short = _LISTS[layout.tags] & (layout.end - layout.first <= _MOST_HEADLINES)
-        for number, _, _, blocks, size, links in self._elements(short):
+        for number, _, _, blocks, size, links in map(astuple, self._elements(short)):
             first = blocks.start
             if links * 5 < size * 4 or size > page_prose or not first or self.noise[first]:
                 continue
