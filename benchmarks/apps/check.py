@@ -85,6 +85,10 @@ def _unheld(true: dict[str, TruePage], exported: dict[str, Item]) -> Iterator[st
             yield f"{url} is not held"
         elif not all(paragraph in exported[url]["text"] for paragraph in page.paragraphs):
             yield f"{url} is held without all of its text"
+        for other, row in exported.items():
+            is_extra = other not in true and row["kind"] == "content" and page.paragraphs
+            if is_extra and all(paragraph in row["text"] for paragraph in page.paragraphs):
+                yield f"{url} is also held as {other}"
 
 
 def _unreplayed(replayed: dict[str, Item], exported: dict[str, Item]) -> Iterator[str]:

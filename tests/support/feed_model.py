@@ -17,12 +17,12 @@ from collections import Counter
 from pathlib import Path
 
 from changing_site import OUTAGES, WALL_TEXT, WALLS, ChangingSite
+from forking import WORKER_LIFE
 from running import read_lines, setting_options
 
 FEED = "feed.jsonl"
 MISHAPS = ("kill", "kill in a pipeline", "terminate", "failing pipeline", "renamed feed", "deleted feed")
 _FIELDS = ("title", "text")
-_REDIS_LEASE = 16  # seconds after which a killed worker is known to be dead
 
 
 class Breach(AssertionError):
@@ -105,7 +105,7 @@ class Trial:
             site.suffer(None)
         if self._store.startswith("redis") and self._killed_at:
             # Until then, a run would join the dead worker's pass and not start its own.
-            time.sleep(max(0, self._killed_at + _REDIS_LEASE - time.monotonic()))
+            time.sleep(max(0, self._killed_at + WORKER_LIFE + 1 - time.monotonic()))
         self._resume()
         self._require(self._crawl(None, max_wait=120) == 0, "the still pass failed")
         self._compare_with_sites(self._export())

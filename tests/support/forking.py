@@ -8,6 +8,9 @@ from contextlib import suppress
 from importlib import import_module
 from pkgutil import walk_packages
 
+WORKER_LIFE = (
+    4  # seconds after which Redis takes a killed worker for dead; the real time would be spent waiting
+)
 _TIME_LIMIT = 180  # seconds, after which SIGALRM ends a command
 
 
@@ -81,7 +84,9 @@ if __name__ == "__main__":
     import signal
 
     from googlebotlike.cli.main import main
+    from googlebotlike.store import redis
 
+    redis.WORKER_LIFE = WORKER_LIFE
     _preload()
     gc.freeze()
     arguments = _serve()
