@@ -14,10 +14,11 @@ from googlebotlike.page.network import Network
 from googlebotlike.page.regions import HEADINGS, Regions
 
 # The least chance of a block in the text. It is under a half because in doubt, text stays.
-KEEP, KEEP_IN_MARGIN = 0.2, 0.5
+KEEP, KEEP_IN_MARGIN = 0.15, 0.5
 _NEARBY = 5  # blocks
 _FEW_SCRAPS = 12
 _FEW_KINDS = 70  # of elements, by tag and class, as in a manual
+_EXACT = tag_set("pre", "tr")
 _NEVER_SCRAPS = HEADINGS | tag_set("pre")
 
 # Sizes are in bytes without white space.
@@ -46,6 +47,7 @@ def select(layout: Layout, title: str, types: list[str], network: Network) -> Se
         kept |= likely & ~regions.noise
         if layout.size @ (likely & regions.noise) > max(_ARTICLE, float(layout.size @ kept)):
             kept |= likely  # the page is a list of what would elsewhere be teasers
+        _drop_copies(layout, kept)
     kept &= ~regions.untitled_links
     if not np.count_nonzero(kept & ~is_heading):
         kept |= central if central.sum() > kept.sum() else regions.lists_of_links()
@@ -53,6 +55,13 @@ def select(layout: Layout, title: str, types: list[str], network: Network) -> Se
         # The markup was wrong there, so it may be wrong about the blocks nearby.
         central |= (np.convolve(misplaced, np.ones(2 * _NEARBY + 1))[_NEARBY:-_NEARBY] > 0) & ~regions.noise
     return Selection(kept, kept | central, central & ~kept & (prose > layout.link_size))
+
+
+def _drop_copies(layout: Layout, kept: Flags) -> None:
+    """Carousels, and layouts with a second form for phones, have the same paragraph twice."""
+    seen: dict[str, int] = {}
+    for block in (kept & (layout.size > _SCRAP) & ~_EXACT[layout.block_tags]).nonzero()[0].tolist():
+        kept[block] = seen.setdefault(layout.texts[block], block) == block
 
 
 def _is_simple(layout: Layout, regions: Regions, central: Flags) -> bool:

@@ -39,6 +39,13 @@ def test_a_long_page_loses_its_unlabelled_template_but_changes_there_are_seen():
     assert "Section 7" in compared(page) and "Home" not in compared(page)
 
 
+def test_a_second_copy_for_phones_is_left_out_of_a_busy_page_but_a_manual_may_repeat_itself():
+    menu = "".join(f"<div class=entry{n}><a href=/{n}>Section {n}</a></div>" for n in range(80))
+    twice = f"<div><h1>Wall</h1>{story(8)}{story(8)}</div>"
+    assert read(f"<nav>{menu}</nav>{twice}").text == read(f"<h1>Wall</h1>{story(8)}").text
+    assert read(twice).text.count("In year 7") == 6
+
+
 def test_a_logo_is_not_the_heading():
     page = read(f"<div><h1><a href=/home>Harbour Board</a></h1></div><div><h1>Wall</h1>{story(2)}</div>")
     assert page.heading == "Wall" and "Board" not in page.text
