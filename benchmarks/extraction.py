@@ -8,6 +8,7 @@ not seen, run `train_extractor.py --folds 5`.
 """
 
 import argparse
+import gc
 import time
 
 import trafilatura
@@ -17,6 +18,7 @@ from resiliparse.extract.html2text import extract_plain_text
 from googlebotlike.page.model import Options
 
 TARGET = 6  # times as fast as trafilatura, both with Markdown and metadata
+BATCH = 50  # pages to a turn
 OURS, THEIRS = "googlebotlike, Markdown", "trafilatura, Markdown"
 EXTRACTORS = {
     "googlebotlike": lambda page, html: wcxb.analysed(page, html).text,
@@ -44,13 +46,18 @@ def main() -> int:
     # Apart, so that neither of our two passes finds the other's work in a cache.
     contenders = WITH_MARKDOWN if args.speed else EXTRACTORS
     seconds, scored = dict.fromkeys(contenders, 0.0), {name: [] for name in contenders}
-    for page in pages:
-        html = wcxb.html_of(page)
+    gc.freeze()  # so that none pays for collecting what the others imported
+    for batch in (pages[at : at + BATCH] for at in range(0, len(pages), BATCH)):
+        sources = [(page, wcxb.html_of(page)) for page in batch]
         for name, extract in contenders.items():
             start = time.process_time()
-            text = extract(page, html)
+            texts = [extract(page, html) or "" for page, html in sources]
             seconds[name] += time.process_time() - start
-            scored[name].append((page, wcxb.score(text or "", page["main_content"])))
+            if not args.speed:
+                scored[name] += [
+                    (page, wcxb.score(text, page["main_content"]))
+                    for page, text in zip(batch, texts, strict=True)
+                ]
     for name in contenders:
         print(f"{name}: {seconds[name] / len(pages) * 1000:.1f} ms of CPU a page, on {len(pages)} pages")
         for kind, scores in () if args.speed else wcxb.by_type(scored[name]).items():

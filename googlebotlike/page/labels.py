@@ -116,7 +116,7 @@ def words_of(name: str) -> str:
 def part_of(names: str) -> Part:
     """The most telling part among an element's names, or else its tag's."""
     tag, *rest = names.split()
-    for name in rest:
+    for name in rest if "@" in names else ():
         if name in _BY_ROLE:
             return _BY_ROLE[name]
     if tag in ("main", "nav"):
@@ -137,7 +137,13 @@ def inline_part(classes: str | None) -> Part:
 
 @lru_cache(maxsize=1 << 15)
 def _read_name(name: str) -> Part | None:
-    words = words_of(name)
-    if not _ANY_PATTERN.search(words) or _DESCRIBES_STATE.match(words) or _HASH.search(name):
+    part = _read_words(words_of(name))
+    return part if part and not _HASH.search(name) else None
+
+
+@lru_cache(maxsize=1 << 14)
+def _read_words(words: str) -> Part | None:
+    """Many names differ only in their digits and signs."""
+    if not _ANY_PATTERN.search(words) or _DESCRIBES_STATE.match(words):
         return None
     return next(part for part, pattern in _PATTERNS if pattern.search(words))

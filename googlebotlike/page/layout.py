@@ -33,6 +33,7 @@ _ONE_TERM = re.compile(r"[+−-]?[\w.,]+")
 _BLOCKS_IN_A_CELL = 6  # a row with more on average lays out the page; without headers, so do far fewer
 _NEVER_IN_DATA = np.isin(BLOCK_TAGS, ("table", "pre", "h1", "h2", "form", "main", "article", "nav", "aside"))
 _BLANK_CONTROLS = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
+_ERASED = bytes([mark.ERASED])
 _NOT_IN_TEXT = bytes([mark.LINK, mark.LINK_END, mark.ERASED])
 _STRUCK_TEXT = re.compile(f"{chr(mark.STRIKE)}([^\0{chr(mark.STRIKE_END)}]*){chr(mark.STRIKE_END)}")
 _NO_STRIKE = dict.fromkeys((mark.STRIKE, mark.STRIKE_END))
@@ -104,13 +105,14 @@ class Layout:
         enclose(self.anchors, mark.LINK)
         enclose(self.nodes[1:], mark.OPEN)
 
-    def marked_segments(self) -> list[str]:
-        """Each with its inline codes, also those for Markdown that were put into the tree afterwards."""
+    def marked_segments(self) -> "MarkedSegments":
+        """With their inline codes, also those for Markdown that were put into the tree afterwards."""
         _, data, places, codes = self._scan()
-        earlier = places[codes < mark.STRONG]
-        data[places], data[places + 1] = codes, mark.ERASED
-        data[earlier], data[earlier + 1] = self._shown
-        return data[1:].tobytes().replace(bytes([mark.ERASED]), b"").decode().split("\0")
+        earlier = (codes < mark.STRONG).nonzero()[0]
+        shown, filler = codes.copy(), np.full(len(codes), mark.ERASED, np.uint8)
+        shown[earlier], filler[earlier] = self._shown
+        data[places], data[1:][places] = shown, filler
+        return MarkedSegments(data.tobytes(), places, shown)
 
     def _scan(self) -> tuple[bytes, Bytes, Ints, Bytes]:
         """The tree's text, a copy without control characters, and the places and codes of the markers."""
@@ -204,6 +206,28 @@ class Layout:
         room = np.where(headers[self.parent], _BLOCKS_IN_A_CELL * cells, cells * 3 // 2)
         rows &= (columns > 0) & (filled <= room) & (structural == 0)
         return rows
+
+
+class MarkedSegments:
+    """Only those that are asked for become strings."""
+
+    def __init__(self, data: bytes, places: Ints, codes: Bytes) -> None:
+        self._data, self._codes, self._cuts = data, codes, (codes == 0).nonzero()[0]
+        self._starts = places[self._cuts].tolist()
+
+    def __getitem__(self, segment: int) -> str:
+        return (
+            self._data[self._starts[segment] + 2 : self._starts[segment + 1]].replace(_ERASED, b"").decode()
+        )
+
+    def count_before(self, code: int) -> list[int]:
+        """For each segment, how often the code occurs in earlier ones."""
+        counts: list[int] = (self._codes == code).cumsum()[self._cuts].tolist()
+        return counts
+
+    def having(self, code: int) -> list[int]:
+        segments: list[int] = (self._cuts.searchsorted((self._codes == code).nonzero()[0]) - 1).tolist()
+        return segments
 
 
 def _lines(marked: bytes) -> list[str]:

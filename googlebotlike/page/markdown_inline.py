@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from itertools import accumulate, repeat
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
@@ -56,14 +55,13 @@ class InlineWriter:
             mark.insert_before(image, mark.marker(mark.IMAGE))
         self._segments = layout.marked_segments()
         self._anchors, self._resolver = layout.anchors, resolver
-        self._links_before, self._ends_before, self._images_before = (
-            [0, *accumulate(map(str.count, self._segments, repeat(code)))]
-            for code in (_LINK, _LINK_END, _IMAGE)
+        self._links_before, self._ends_before, self._images_before = map(
+            self._segments.count_before, (mark.LINK, mark.LINK_END, mark.IMAGE)
         )
         self._link = self._image = 0  # the numbers of the next ones
 
     def segments_with_images(self) -> list[int]:
-        return [at for at, segment in enumerate(self._segments) if _IMAGE in segment] if self._images else []
+        return self._segments.having(mark.IMAGE)
 
     def text(self, segment: int) -> str:
         return self._write(self._start(segment), in_table=False)

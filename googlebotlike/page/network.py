@@ -4,23 +4,27 @@ The weights in network.npz are made by benchmarks/train_extractor.py from the de
 (Murrough Foley, CC BY 4.0).
 """
 
+from array import array
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
 from io import BytesIO
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from googlebotlike.page.features import Array, Features
-from googlebotlike.page.labels import part_of, words_of
+from googlebotlike.page.labels import Part, part_of, words_of
+
+_PART_TOKENS = {part: f"={part.name}" for part in Part}
 
 
 def tokens_of(names: str) -> set[str]:
     tag, _, rest = names.partition(" ")
     roles = [name for name in rest.split() if name[0] == "@"] if "@" in rest else []
     words = " ".join(map(words_of, rest.partition(" @")[0].split())).split()
-    return {f"<{tag}>", f"={part_of(names).name}", *roles, *words}
+    return {f"<{tag}>", _PART_TOKENS[part_of(names)], *roles, *words}
 
 
 def forward(
@@ -48,20 +52,20 @@ def forward(
 class Network:
     def __init__(self, weights: Mapping[str, Array]) -> None:
         self._weights = dict(weights)
-        self._tokens = {token: row for row, token in enumerate(weights["tokens"].tolist())}
-        self._embed = lru_cache(maxsize=1 << 14)(self._embed_names)
+        # Row 0 is zero, for an element with no known token.
+        self._vectors = np.pad(weights["token vectors"], ((1, 0), (0, 0)))
+        self._row_of = {token: row for row, token in enumerate(weights["tokens"].tolist(), 1)}
+        self._rows = lru_cache(maxsize=1 << 14)(self._rows_of)
 
-    def _embed_names(self, names: str) -> bytes:
-        rows = sorted(map(self._tokens.__getitem__, self._tokens.keys() & tokens_of(names)))
-        return bytes(np.add.reduce(self._weights["token vectors"].take(rows, 0)).data)
+    def _rows_of(self, names: str) -> bytes:
+        return array("H", sorted(filter(None, map(self._row_of.get, tokens_of(names)))) or [0]).tobytes()
 
     def chances(self, page: Features) -> Array:
-        weights = self._weights
-        names = np.frombuffer(b"".join(map(self._embed, page.names)), np.float32).reshape(len(page.names), -1)
+        weights, rows = self._weights, list(map(self._rows, page.names))
+        starts = np.fromiter(accumulate(map(len, rows), initial=0), np.intp)[page.wrappers] // 2
+        names = np.add.reduceat(self._vectors.take(np.frombuffer(b"".join(rows), np.uint16), 0), starts)
         start, end = weights["affix vectors"][affix_rows(weights["affixes"], page.affixes)]
-        logits = forward(
-            weights, page, np.add.reduceat(names, page.wrappers), np.concatenate([start, end], 1), concatenate
-        )
+        logits = forward(weights, page, names, np.concatenate([start, end], 1), concatenate)
         chances: Array = (1 + np.tanh(logits / 2)) / 2
         return chances
 
