@@ -91,7 +91,7 @@ class KnownRequests:
         missed = page.reason.startswith(CANNOT_REBUILD) or (stored and stored.meta.get(SUBMITTED))
         if missed and entry.lane is not Lane.DISCOVERY:
             self._frontier.fetch_soon(entry)
-        elif stored and _data(stored) != _data(latest):
+        elif stored and (_data(stored), _reader(stored)) != (_data(latest), _reader(latest)):
             self._make_due(entry)
 
     def _repeat_start(self, start: Entry, link: Request) -> None:
@@ -154,3 +154,8 @@ def _essence(request: Request) -> tuple[object, ...]:
 
 def _data(request: Request) -> tuple[object, object]:
     return request.cb_kwargs, {name: value for name, value in request.meta.items() if name not in _NOT_DATA}
+
+
+def _reader(request: Request) -> tuple[object, object]:
+    """All of a CrawlSpider's rules share one callback."""
+    return request.callback, request.meta.get("rule")

@@ -231,7 +231,8 @@ class SpiderRequests:
     def request_for(self, job: Job) -> Request | None:
         entry, page = job.entry, job.entry.page
         if not page.request:
-            return self._start_at(job)
+            bare = self._start_at(job)
+            return None if bare and self._cookies.holds_back(job, bare) else bare
         live = self._live.pop(entry.key, None)
         try:
             request = live if live and not page.fetches else decode_request(page.request, self._spider)

@@ -180,6 +180,29 @@ def test_a_link_back_to_the_start_url_reaches_its_rule(serve, work):
     assert sorted(row["url"] for row in work.export("--since", 0)) == [site.url, f"{site.url}a"]
 
 
+def test_a_page_goes_to_the_rule_that_now_matches_it(serve, work):
+    site, rules = serve(flat_site(2)), 'rules = [Rule(LinkExtractor("p0")), '
+    work.project(RULES.format(url=site.url).replace("rules = [", rules), FRESH)
+    assert sorted(by_path(work.spider("rules").items)) == ["/p1"]
+    work.project(RULES.format(url=site.url).replace("rules = [", rules.replace("p0", "none")), FRESH)
+    work.command("recrawl", site.url)
+    assert sorted(by_path(work.spider("rules").items)) == ["/p0"]
+
+
+def test_commands_find_the_pages_of_a_project_with_its_own_fingerprints(serve, work):
+    site = serve(flat_site(2) | {"/loose": page("Loose")})
+    own = "class Own:\n    def fingerprint(self, request):\n        return request.url.encode()\n"
+    work.project(
+        SHOP.format(url=site.url) + own, f'{FRESH}\nREQUEST_FINGERPRINTER_CLASS = "shop_spiders.Own"'
+    )
+    work.spider("shop")
+    work.command("submit", f"{site.url}p0", f"{site.url}loose")
+    work.command("recrawl", f"{site.url}p1")
+    callbacks = sorted((item["url"][-2:], item["by"]) for item in work.spider("shop").items)
+    assert callbacks == [("p0", "product"), ("p1", "product"), ("se", "listing")]
+    assert len(work.export("--all")) == 4
+
+
 def test_the_brake_holds_gone_when_a_whole_site_turns(serve, work):
     site = serve(flat_site(30))
     work.project(SHOP.format(url=site.url), FRESH)
@@ -236,6 +259,8 @@ def test_a_spider_can_define_change_by_its_items(serve, work):
     site.routes |= {"/": page("Home", "/a", "/b", "/c"), "/c": product("C", 1, "")}
     revisit(work)
     assert events(work, 3) == {"/": "changed", "/b": "changed", "/c": "new"}
+    rows = work.urls()
+    assert rows["/b"]["tier"] < rows["/a"]["tier"]
 
 
 def test_a_site_subclass_can_say_what_counts_as_a_change(serve, work):
@@ -309,10 +334,12 @@ def test_a_later_run_gets_its_cookies_first_from_the_pages_that_set_them(serve, 
     work.project(FOLLOWER, FRESH)
     assert follow(work, site).wait().items and site.pages["/"] == 1
     site.log.clear()
-    work.command("recrawl", f"{site.url}a", f"{site.url}b")
+    site.routes["/c"] = needing(["session", "branch"], page("C"))
+    work.command("submit", f"{site.url}a", f"{site.url}c")
     items = by_path(follow(work, site).wait().items)
-    assert sorted(items) == ["/a", "/b"] and not any("error" in item for item in items.values())
-    assert site.paths[:2] == ["/", "/choose"] and max(site.pages.values()) == 1 and not events(work, 4)
+    assert sorted(items) == ["/a", "/c"] and not any("error" in item for item in items.values())
+    assert site.paths[:2] == ["/", "/choose"] and max(site.pages.values()) == 1
+    assert events(work, 4) == {"/c": "new"}
     assert b"s3cr3t" not in b"".join(path.read_bytes() for path in work.folder.glob(".googlebotlike/store*"))
 
 
