@@ -46,7 +46,8 @@ def main() -> int:
     # Apart, so that neither of our two passes finds the other's work in a cache.
     contenders = WITH_MARKDOWN if args.speed else EXTRACTORS
     seconds, scored = dict.fromkeys(contenders, 0.0), {name: [] for name in contenders}
-    gc.freeze()  # so that none pays for collecting what the others imported
+    gc.freeze()  # for all alike, as in a parser process
+    gc.set_threshold(50_000)
     for batch in (pages[at : at + BATCH] for at in range(0, len(pages), BATCH)):
         sources = [(page, wcxb.html_of(page)) for page in batch]
         for name, extract in contenders.items():
