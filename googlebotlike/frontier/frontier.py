@@ -121,7 +121,7 @@ class Frontier:
     def credit(self, ref: Ref, weight: float) -> None:
         self._writes.credit(ref, weight)
         if queue := self._queues.get(ref[0]):
-            queue.note_credit()
+            queue.reconsider_refused()
 
     def update(self, entry: Entry, **fields: Any) -> None:
         """Set some fields of a page, and no others: its host may be another worker's."""

@@ -57,6 +57,7 @@ class HostQueue:
         self._next_due = math.inf
         self._revisit_first = False
         self._has_refused = False  # the store has new URLs that were not admitted
+        self._admits_more = False  # a priority rose, or the threshold moved, since the store was last asked
         self._given_up_until = 0.0
         self._used_at = self._saved_at = self._review_at = 0.0
         self._unsaved = False
@@ -182,7 +183,8 @@ class HostQueue:
     def note_more(self) -> None:
         self._has_more = True
 
-    def note_credit(self) -> None:
+    def reconsider_refused(self) -> None:
+        self._admits_more = True
         self._has_more |= self._has_refused
 
     def note_due(self, at: float, horizon: float) -> None:
@@ -195,14 +197,14 @@ class HostQueue:
 
     def begin_refill(self) -> bool:
         """Returns whether a revisit goes first."""
-        self._has_more, self._next_due = False, math.inf
+        self._has_more, self._admits_more, self._next_due = False, False, math.inf
         return self._revisit_first
 
     def end_refill(self, *, more: bool, next_due: float, refused: bool, revisit_first: bool) -> None:
         """What was noted while the store was being read is not in its answer, and so is kept."""
         if self.status is QueueStatus.OUTRANKED and not self._has_more:
             self.become(QueueStatus.LEASED)
-        self._has_more |= more
+        self._has_more |= more or (refused and self._admits_more)
         self._next_due = min(self._next_due, next_due)
         self._has_refused, self._revisit_first = refused, revisit_first
 
@@ -230,6 +232,7 @@ class HostQueue:
     def set_threshold(self, backlog: int, threshold: float, now: float) -> None:
         own = self.state.budget
         self._unsaved |= (backlog, threshold) != (own.backlog, own.threshold)
-        self._has_more |= self._has_refused and threshold != own.threshold
+        if threshold != own.threshold:
+            self.reconsider_refused()
         own.backlog, own.threshold = backlog, threshold
         self._review_at = now + 2 + backlog / 10_000  # counting a long queue takes a while

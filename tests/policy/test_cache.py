@@ -176,15 +176,15 @@ def test_a_newcomer_waits_for_claims_and_outlives_their_holder(monkeypatch):
     store, clock = SqliteStore(None), [1000.0]
     monkeypatch.setattr("time.time", lambda: clock[0])
     first, second = Claims("a", reuses=False), Claims("b", reuses=True)
-    assert not first.attend(store, clock[0], claiming=False).needs_claims
-    assert not second.attend(store, clock[0], claiming=False).ready
-    assert first.attend(store, clock[0], claiming=False).needs_claims
+    assert not first.heartbeat(store, clock[0], claiming=False).needs_claims
+    assert not second.heartbeat(store, clock[0], claiming=False).ready
+    assert first.heartbeat(store, clock[0], claiming=False).needs_claims
     first.hold_only(store, {"page"})
-    first.attend(store, clock[0], claiming=True)
-    assert second.attend(store, clock[0], claiming=True).ready
+    first.heartbeat(store, clock[0], claiming=True)
+    assert second.heartbeat(store, clock[0], claiming=True).ready
     assert second.take(store, ["page", "other"]) == {"page"}
     clock[0] += LAPSE
-    assert not second.attend(store, clock[0], claiming=True).present
+    assert not second.heartbeat(store, clock[0], claiming=True).present
     assert not second.take(store, ["page"])
 
 

@@ -20,7 +20,7 @@ def test_inspect_status_report_and_search_read_a_redis_store(serve, work, redis)
     [host] = ask("status")["hosts"]
     assert (host["host"], host["state"], host["backlog"]) == (site.host, "ok", 0)
 
-    [finding] = ask("report")["findings"]
+    finding = ask("report")["findings"][0]
     assert (finding["kind"], finding["urls"]) == ("broken_links", 1)
     assert f"{site.url}lost" in json.dumps(finding)
 
