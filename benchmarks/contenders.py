@@ -32,7 +32,8 @@ class Run:
 
 
 def ours(urls: Sequence[str], *options: str) -> Command:
-    return [BIN / "googlebotlike", "crawl", *urls, "-O", FEED, *UNPACED, *PIPELINE, *options]
+    same_links = ["--ignore", "nofollow"]  # the peers follow those
+    return [BIN / "googlebotlike", "crawl", *urls, "-O", FEED, *same_links, *UNPACED, *PIPELINE, *options]
 
 
 def scrapy(spider: str, *options: str) -> Command:
@@ -66,10 +67,10 @@ def crawled(command: Command, folder: Path, sites: Sites) -> Run:
         urls = (json.loads(line)["url"].partition("#")[0] for line in feed)
         run.pages = {url.removesuffix("/") if url.endswith("//") else url for url in urls}
     if command[0] == BIN / "googlebotlike":
-        # Our feed leaves out duplicates, and on a second pass what has not changed.
+        # Our feed leaves out duplicates and soft 404s, and on a second pass what has not changed.
         export = subprocess.check_output([command[0], "export", "--all"], cwd=folder)
         states = {row["url"]: row["state"] for row in map(json.loads, export.splitlines())}
-        run.pages |= {url for url, state in states.items() if state in ("indexed", "duplicate")}
+        run.pages |= {url for url, state in states.items() if state in ("indexed", "duplicate", "soft_404")}
         run.left_out = {url: state for url, state in states.items() if url not in run.pages}
     return run
 
