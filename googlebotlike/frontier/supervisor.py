@@ -107,14 +107,16 @@ class Supervisor:
         if len(self._leases.workers) > 1:
             await self._handler.hear_from_peers()
         self._has_orphans |= await self._poll_commands()
+        wanted = self._has_orphans or self._outbox.has_lost or time.monotonic() >= self._retry_at
+        # Others wait only for a busy worker. Were it killed in a replay as an idle one, they would end without its pages.
+        replaying = wanted or bool(self._replay)
         departed = await self._leases.heartbeat(
-            lambda: busy or self._termination.is_busy() or self._handler.is_working
+            lambda: busy or replaying or self._termination.is_busy() or self._handler.is_working
         )
         self._has_orphans |= departed
         # A RedisSpider reads its list when the spider is idle, which it is not while it waits for others.
         if self._poll_spider and (self._config.continuous or self._leases.work_elsewhere) and not busy:
             self._poll_spider()
-        wanted = self._has_orphans or self._outbox.has_lost or time.monotonic() >= self._retry_at
         if wanted and not self._replay and self._lifecycle.running:
             self._replay = self._lifecycle.spawn(self._replay_undelivered())
 

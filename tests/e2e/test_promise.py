@@ -20,3 +20,9 @@ def test_the_items_are_the_export_and_in_the_end_the_site(seed, tmp_path, forker
 def test_the_promise_holds_on_redis(tmp_path, forker):
     with RedisServer(tmp_path) as redis:
         Trial(20, tmp_path, redis.url, forker, hosts=2, rounds=2).run()
+
+
+def test_a_run_delivers_what_a_worker_was_replaying_when_it_was_killed(tmp_path, forker):
+    """In this story a pipeline fails, the next run is killed in its replay, and a third starts at once."""
+    with RedisServer(tmp_path) as redis:
+        Trial(44, tmp_path, redis.url, forker, rounds=2).run()
