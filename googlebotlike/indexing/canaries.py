@@ -161,7 +161,7 @@ class Canaries:
             entries = {url: entry for url, entry in entries.items() if entry and entry.page.source != ONE_OFF}
         new = [url for url, entry in entries.items() if url in newest or not (entry and entry.page.fetches)]
         # Pages that have stayed public say nothing about a wall before the others.
-        known = [url for url, entry in entries.items() if missing and entry and entry.page.is_indexed]
+        known = [url for url, entry in entries.items() if missing and entry and _had_content(entry)]
         for url in list(dict.fromkeys(new + known))[: MOST_SAMPLED + len(newest)]:
             if found := await self.inspect(url, entries[url], like):
                 is_ordinary = is_unlike_the_others(url, found)
@@ -183,3 +183,8 @@ class Canaries:
         waiting = [job.entry for job in self._frontier.queue(host).waiting_jobs() if job.in_store]
         pages = (entry.page for entry in (*waiting, *stored))
         return [page.url for page in pages if not (page.fetches or page.is_sitemap or page.source == ONE_OFF)]
+
+
+def _had_content(entry: Entry) -> bool:
+    """After a move without redirects, each new URL is at first a duplicate of its old one."""
+    return entry.page.is_indexed or entry.page.state is PageState.DUPLICATE

@@ -87,18 +87,19 @@ class Duplicates:
                 await self._let_go_first(visit, declared)
             if found := await self._confirm(name_of(declared.host, declared.key), analysis, nearly_same):
                 return found
-        alias, checked = _alias(entry.page.url), set[tuple[bool, str]]()
-        # Another page with this content may be indexed during any wait, so the last step is a read.
+        alias, checked = _alias(entry.page.url), set[tuple[str, str]]()
+        # During any wait another page may be indexed with this content, or change to it. So the last step is
+        # a read, and a page is compared again if another fingerprint has come to lead to it.
         while holders := {
-            (fingerprint == alias, holder.name): holder
+            (fingerprint == alias, holder.name, fingerprint): holder
             for fingerprint, value in (
                 await self._writes.read(self._spaces.content, [alias, *fingerprints])
             ).items()
             if (holder := msgspec.msgpack.decode(value, type=_Holder)).name != entry.name
-            and (fingerprint == alias, holder.name) not in checked
+            and (holder.name, fingerprint) not in checked
         }:
-            by_alias, name = first = min(holders)  # matches by content come first
-            checked.add(first)
+            by_alias, name, _ = first = min(holders)  # matches by content come first
+            checked.update(match[1:] for match in holders if match[:2] == first[:2])
             if by_alias:
                 source = await self._indexed(name)
                 if source and source.page.final_url and _alias(source.page.final_url) == alias:
@@ -200,7 +201,7 @@ class Duplicates:
             )
 
     async def wake_alternates(self, canonical: Entry) -> None:
-        """The content has left its canonical, so look whether a duplicate still has it."""
+        """The canonical has lost its content or a hint in its favour, so a duplicate may take its place."""
         if names := await self._alternates(canonical):
             found = await self._frontier.find([split_name(name) for name in names])
             self._writes.write(self._spaces.alternates, canonical.name, None)

@@ -142,7 +142,7 @@ class Indexer:
         if reason := self._why_follow_only(visit):
             visit.verdict = Verdict(PageState.FOLLOW_ONLY, reason)
         answer = visit.verdict
-        was_indexed = page.is_indexed
+        was_indexed, hints = page.is_indexed, candidate_of(visit.entry)
         glimpse = await self._compare(visit)
         if visit.comparison.look_again:
             await self._changes.look_again(visit)
@@ -181,7 +181,7 @@ class Indexer:
         elif evidence is Evidence.CONTENT and not other and (full := self._quotas.refusal(visit.entry)):
             await self.leave_out(visit, full)
         else:
-            await self._record(visit, evidence, other)
+            await self._record(visit, evidence, other, new_hints=candidate_of(visit.entry) != hints)
 
     def _why_follow_only(self, visit: Visit) -> str | None:
         if not (
@@ -190,7 +190,9 @@ class Indexer:
             return None
         return self._discovery.scope.why_follow_only(visit.page.url, visit.analysis.kind)
 
-    async def _record(self, visit: Visit, evidence: Evidence, other: Entry | None) -> None:
+    async def _record(
+        self, visit: Visit, evidence: Evidence, other: Entry | None, *, new_hints: bool
+    ) -> None:
         entry, page, was_indexed = visit.entry, visit.page, visit.page.is_indexed
         wins, why = prefer(candidate_of(other), candidate_of(entry)) if other else (True, "")
         if other and (wins or was_indexed) and self._duplicates.ask_again(visit, other):
@@ -208,7 +210,7 @@ class Indexer:
         if evidence is Evidence.CONTENT:
             self._brake.note_ordinary(visit)
         self._recorder.record(visit, evidence)
-        if was_indexed and visit.events and visit.events[-1].url == page.url:
+        if was_indexed and (new_hints or (visit.events and visit.events[-1].url == page.url)):
             await self._duplicates.wake_alternates(entry)
         if other:
             await self._duplicates.note_alternate(*((entry, other) if wins else (other, entry)))

@@ -106,6 +106,28 @@ def test_changes_that_overlap_in_time_neither_remove_a_page_nor_double_it(serve,
     assert sorted(moved) == ["Added", *(f"Page /m{number}" for number in range(4)), "Welcome"]
 
 
+def test_a_copy_takes_over_as_soon_as_its_canonical_only_redirects(serve, work):
+    site = serve({"/": page("Home", "/a", "/b?copy"), "/a": page("A"), "/b?copy": page("A")})
+    work.crawl(site.url)
+    site.routes |= {"/a": redirect("/unlinked", 302), "/unlinked": page("A")}
+    work.command("recrawl", f"{site.url}a")
+    assert work.crawl(site.url).events == {"/a": "gone", "/b?copy": "new"}
+
+
+def test_a_move_without_redirects_is_no_block_though_the_new_urls_were_met_first(serve, work):
+    old, new = ([f"/{folder}/{number}" for number in range(8)] for folder in ("old", "new"))
+    site = serve({"/": page("Home", *old)} | {path: page(f"Page {path[-1]}") for path in old})
+    runs = [work.crawl(site.url)]
+    site.routes |= {"/": page("Home", "/broken", *new)} | dict.fromkeys(old, 404)
+    site.routes |= {path: page(f"Page {path[-1]}") for path in new}
+    work.command("recrawl", site.url)
+    runs.append(work.crawl(site.url))
+    site.routes["/"] = page("Home", "/also-broken", *new)
+    work.command("recrawl", *(site.origin + path for path in old))
+    runs.append(work.crawl(site.url))
+    assert replayed(*runs) == {site.origin + path for path in ("/", *new)}
+
+
 def test_every_kind_of_mass_turn_is_held_until_it_is_accepted_or_over(serve, work):
     def denied(hit, head=""):
         name = hit.path.strip("/") or "start"
