@@ -1,7 +1,7 @@
 """Word F1 of the main content on WCXB's pages, and its cost, beside trafilatura and Resiliparse.
 
     pip install trafilatura resiliparse
-    python benchmarks/extraction.py [--every N] [--speed]
+    OPENBLAS_NUM_THREADS=1 python benchmarks/extraction.py [--every N] [--speed]
 
 The shipped network was trained on these pages, so its scores here flatter it. For scores on sites that it has
 not seen, run `train_extractor.py --folds 5`.
