@@ -67,7 +67,9 @@ def test_its_pages_changes_and_reasons_read_as_they_did(old, tmp_path, capsys):
 def test_its_crawls_go_on_where_they_stopped(old, work):
     store, made, web = old
     work.project(old_store.SPIDER)
-    parts = work.spider("parts", "-a", f"url={web.shop.url}", store=store, crawler="parts")
+    # A cached copy serves only the User-Agent that it was fetched with, and ours has the version in it.
+    as_then = "USER_AGENT=Mozilla/5.0 (Linux; Android 14) Mobile (compatible; gblike/0.1.0)"
+    parts = work.spider("parts", "-a", f"url={web.shop.url}", "-s", as_then, store=store, crawler="parts")
     assert by_path(parts.items) == {
         f"/p{n}": {
             "url": f"{web.shop.url}p{n}",
