@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from googlebotlike.cache import storage
@@ -14,6 +13,7 @@ from googlebotlike.config import Config
 from googlebotlike.errors import StoreError
 from googlebotlike.policy.cache import CacheRequest
 from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.runtime.waiting import wait_at_most
 from googlebotlike.store.base import Store
 from googlebotlike.store.client import StoreClient
 
@@ -125,9 +125,7 @@ class CacheClient:
     async def _keep_syncing(self) -> None:
         while True:
             await asyncio.sleep(QUICK_TICK)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(TICK):
-                    await self._hurry.wait()
+            await wait_at_most(self._hurry, TICK)
             self._hurry.clear()
             async with self._syncing:
                 await self._sync()

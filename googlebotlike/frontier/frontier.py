@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -25,6 +25,7 @@ from googlebotlike.frontier.write_buffer import WriteBuffer
 from googlebotlike.policy import budget
 from googlebotlike.policy.pace import rate_of
 from googlebotlike.politeness.host_rates import HostRates
+from googlebotlike.runtime.waiting import wait_at_most
 from googlebotlike.store.base import LeaseLost, Ref
 from googlebotlike.store.client import StoreClient
 from googlebotlike.store.records import CLOCK, FIRST, Entry, Lane, Spaces
@@ -281,9 +282,7 @@ class Frontier:
 
     async def keep_syncing(self) -> None:
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(COMMIT_INTERVAL):
-                    await self._wanted.wait()
+            await wait_at_most(self._wanted, COMMIT_INTERVAL)
             await self.sync()
 
     async def sync(self) -> None:

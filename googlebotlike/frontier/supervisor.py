@@ -5,7 +5,6 @@ import logging
 import math
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from googlebotlike.config import Config
 from googlebotlike.frontier.dispatcher import Dispatcher
@@ -15,6 +14,7 @@ from googlebotlike.frontier.leases import Leases
 from googlebotlike.frontier.outbox import Outbox
 from googlebotlike.frontier.termination import Termination
 from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.runtime.waiting import wait_at_most
 
 logger = logging.getLogger(__name__)
 
@@ -95,9 +95,7 @@ class Supervisor:
 
     async def _pause(self) -> None:
         started = time.monotonic()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(TICK):
-                await self._idle.wait()
+        await wait_at_most(self._idle, TICK)
         self._idle.clear()
         self._lifecycle.note_lag(time.monotonic() - started - TICK)
 

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from scrapy import Request
@@ -21,6 +20,7 @@ from googlebotlike.politeness.host_rate import HostRate, ServerRate
 from googlebotlike.politeness.host_rates import HostRates
 from googlebotlike.politeness.routes import Routes
 from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.runtime.waiting import wait_at_most
 
 logger = logging.getLogger(__name__)
 
@@ -126,8 +126,7 @@ class Throttle:
                 raise GivenUp(f"{rate.host} is paused: {rate.pace.cause}")
             if rate.free_connections <= 0:
                 rate.freed.clear()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(rate.freed.wait(), 0.5)
+                await wait_at_most(rate.freed, 0.5)
             elif wait > LOOKAHEAD:
                 await asyncio.sleep(min(wait - LOOKAHEAD / 2, 0.5))
             elif wait <= 0 and not rate.needs_booking(now):

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import math
 from collections.abc import Collection
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -23,6 +22,7 @@ from googlebotlike.http.meta import EXCUSED
 from googlebotlike.http.requests import origin_and_host
 from googlebotlike.policy.pace import Result, result_of
 from googlebotlike.runtime.lifecycle import Lifecycle
+from googlebotlike.runtime.waiting import wait_at_most
 from googlebotlike.store.client import StoreClient
 from googlebotlike.urls import redact
 
@@ -105,7 +105,7 @@ class Alerts:
 
     async def _keep_updating(self) -> None:
         while not self._ended.is_set():
-            await _wait(self._ended, TICK)
+            await wait_at_most(self._ended, TICK)
             await self._update()
 
     async def _update(self, forced: Collection[Condition] = ()) -> None:
@@ -132,7 +132,7 @@ class Alerts:
             await self._mail(mailer)
             if last_round:
                 return
-            await _wait(self._has_mail, MAIL_RETRY)
+            await wait_at_most(self._has_mail, MAIL_RETRY)
 
     async def _mail(self, mailer: "Mailer") -> None:
         store = self._store
@@ -169,9 +169,3 @@ class Alerts:
     def _may_be_a_hiccup(self, condition: Condition, reason: str) -> bool:
         watch = self._watches.get(condition.host) if condition.kind == ERRORS else None
         return bool(watch and watch.in_a_row and not watch.spiking and reason != "hosts_paused")
-
-
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
