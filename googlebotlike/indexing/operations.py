@@ -14,7 +14,7 @@ from googlebotlike.policy.pace import Pace
 from googlebotlike.policy.robots import RobotsFile
 from googlebotlike.policy.verdict import PageState
 from googlebotlike.store.base import Batch, Ref, Store
-from googlebotlike.store.bulk import STEP, place_when_due, requeue_held
+from googlebotlike.store.bulk import STEP, make_due, place_when_due, requeue_held
 from googlebotlike.store.listing import load
 from googlebotlike.store.records import (
     COMMANDS,
@@ -115,15 +115,10 @@ def resume(store: Store, crawler: str, host: str, *, accept: bool) -> int:
 
 
 def recrawl(store: Store, crawler: str, pages: Iterable[Entry], *, deliver: bool) -> int:
-    total, fetched = 0, (entry for entry in pages if entry.lane is Lane.REFRESH)
-    while step := list(islice(fetched, STEP)):
-        batch = Batch(moves={entry.ref: place_when_due(entry) for entry in step})
-        batch.patches = {
-            entry.ref: {"redeliver": True} for entry in step if deliver and entry.page.is_indexed
-        }
-        store.commit(crawler, None, batch)
-        total += len(step)
-    return total
+    def patch_of(entry: Entry) -> dict[str, bool]:
+        return {"redeliver": True} if deliver and entry.page.is_indexed else {}
+
+    return make_due(store, crawler, (entry for entry in pages if entry.lane is Lane.REFRESH), patch_of)
 
 
 def forget(store: Store, crawler: str, pages: Iterable[Entry]) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from googlebotlike.indexing.discovery import Discovery
 from googlebotlike.store.base import Batch, Store
-from googlebotlike.store.bulk import STEP, place_when_due, requeue_known, requeue_lane
+from googlebotlike.store.bulk import STEP, make_due, place_when_due, requeue_known, requeue_lane
 from googlebotlike.store.records import Lane, Spaces
 from googlebotlike.urls import digest
 
@@ -82,10 +82,7 @@ def _read_again(store: Store, crawler: str, hosts: set[str]) -> None:
     entries = (
         entry for entry in store.entries(crawler) if entry.host in hosts and entry.lane is Lane.REFRESH
     )
-    while step := list(islice(entries, STEP)):
-        batch = Batch(moves={entry.ref: place_when_due(entry) for entry in step})
-        batch.patches = {entry.ref: {"recheck": True} for entry in step}
-        store.commit(crawler, None, batch)
+    make_due(store, crawler, entries, lambda entry: {"recheck": True})
 
 
 def _set_aside(store: Store, crawler: str, discovery: Discovery, hosts: set[str]) -> int:

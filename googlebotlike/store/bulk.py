@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from itertools import islice
+from typing import Any
 
 from googlebotlike.store.base import Batch, Store, Want
 from googlebotlike.store.records import Entry, Lane
@@ -44,9 +45,17 @@ def requeue_held(store: Store, crawler: str, host: str, until: float) -> int:
     return make_due(store, crawler, held)
 
 
-def make_due(store: Store, crawler: str, entries: Iterable[Entry]) -> int:
+def make_due(
+    store: Store,
+    crawler: str,
+    entries: Iterable[Entry],
+    patch_of: Callable[[Entry], dict[str, Any]] = lambda entry: {},
+) -> int:
+    """`patch_of` gives fields of a page to set in the same commit."""
     remaining, total = iter(entries), 0
     while step := list(islice(remaining, STEP)):
-        store.commit(crawler, None, Batch(moves={entry.ref: place_when_due(entry) for entry in step}))
+        moves = {entry.ref: place_when_due(entry) for entry in step}
+        patches = {entry.ref: patch for entry in step if (patch := patch_of(entry))}
+        store.commit(crawler, None, Batch(moves=moves, patches=patches))
         total += len(step)
     return total
