@@ -92,9 +92,8 @@ class _LinkChecker:
                 continue
             status = response.status
             if onward := redirect_target(response):
-                chain.cookies.extract_cookies(response, request)
-                chain.from_public = await self._services.resolver.is_public(chain.target.host)
-                chain.target, chain.hops = onward, chain.hops + 1
+                is_public = await self._services.resolver.is_public(chain.target.host)
+                chain.follow(request, response, onward, from_public=is_public)
             elif status < 300:
                 return LinkResult("sound", f"HTTP {status}{where}")
             elif method == "GET" or status in (429, 503):

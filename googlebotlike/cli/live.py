@@ -86,11 +86,8 @@ class _LiveFetch:
             if verdict.permanent and not hop:
                 moved = verdict._replace(reason=f"{verdict.reason} to {target.url}")
             moved = None if target.key == key else moved
-            chain.cookies.extract_cookies(response, request)
-            chain.target, chain.from_public = (
-                target,
-                await self._services.resolver.is_public(chain.target.host),
-            )
+            is_public = await self._services.resolver.is_public(chain.target.host)
+            chain.follow(request, response, target, from_public=is_public)
         return Verdict(PageState.REDIRECT, ENDLESS)
 
     def _request(self) -> Request:

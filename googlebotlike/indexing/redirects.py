@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
+from scrapy import Request
+from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
 from googlebotlike.frontier.frontier import Frontier
@@ -32,6 +34,10 @@ class RedirectChain:
     cookies: CookieJar = field(default_factory=CookieJar)
     moved: Verdict | None = None  # the page's verdict, unless the chain leads back or fails
     left_scope: Verdict | None = None  # its verdict, unless the chain ends at its own content
+
+    def follow(self, request: Request, response: Response, target: Target, *, from_public: bool) -> None:
+        self.cookies.extract_cookies(response, request)
+        self.target, self.from_public, self.hops = target, from_public, self.hops + 1
 
 
 def keeps_path(url: str, target: Target) -> bool:
@@ -96,8 +102,7 @@ class Redirects:
         if page.depth and not page.is_sitemap and (refusal := scope.refusal(target.url)):
             return chain.moved or Verdict(PageState.REDIRECT, f"{leads}: {refusal}", target)
         logger.debug("%s: following %s", page.url, leads)
-        chain.cookies.extract_cookies(visit.response, visit.request)
-        chain.target, chain.from_public, chain.hops = target, visit.from_public, chain.hops + 1
+        chain.follow(visit.request, visit.response, target, from_public=visit.from_public)
         self._chains[visit.job] = chain
         visit.job.send_back(None)
         return None
