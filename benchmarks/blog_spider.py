@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import apps
-from apps import texts
+from apps.check import change, events_between
 from tools import workplace
 
 SPIDER = Path(__file__).parent.parent / "examples/blog.py"
@@ -60,20 +60,10 @@ def main() -> int:
         run("All due, no edits", {})
         time.sleep(1)  # Last-Modified counts whole seconds
         titles = [title for title in blog.titles() if title in {page.title for page in before.values()}][::3]
-        for title in titles[:5]:
-            blog.edit(title, texts.paragraph("edit", title, sentences=1))
-        for title in titles[5:8]:
-            blog.delete(title)
-        for title in titles[8:10]:
-            blog.rename(title, f"{title} Annex")
-        for title in ("Willow Ferry", "Willow Forge", "Willow Weir"):
-            blog.add(title, texts.paragraph("add", title))
-        after = posts()
-        changes = {
-            url: "changed" if url in before else "new" for url in after if after[url] != before.get(url)
-        }
+        change(blog, titles)
+        changes = events_between(before, posts())
         work.command("recrawl", "--all")
-        run("All due, after edits", changes | dict.fromkeys(before.keys() - after.keys(), "gone"))
+        run("All due, after edits", changes)
     print(*faults, sep="\n")
     return bool(faults)
 

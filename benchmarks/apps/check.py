@@ -34,10 +34,10 @@ def check(app: App) -> tuple[dict[str, object], list[str]]:
         still = whole_pass("no edits")
         faults += [f"no edits: {item['event']} for {item['url']}: {item['reason']}" for item in still]
         time.sleep(1)  # Last-Modified counts whole seconds
-        _change(app)
+        change(app, app.titles()[::3])
         after = app.pages()
         items = whole_pass("after edits")
-        expected = _events_between(before, after)
+        expected = events_between(before, after)
         events = {item["url"]: item["event"] for item in items}
         missed = [url for url, event in expected.items() if events.get(url) != event]
         faults += [f"after edits: {url} is {expected[url]}, but got {events.get(url)}" for url in missed]
@@ -59,8 +59,7 @@ def check(app: App) -> tuple[dict[str, object], list[str]]:
     return figures, faults
 
 
-def _change(app: App) -> None:
-    titles = app.titles()[::3]
+def change(app: App, titles: list[str]) -> None:
     for title in titles[:5]:
         app.edit(title, texts.paragraph("edit", title, sentences=1))
     for title in titles[5:8]:
@@ -71,7 +70,7 @@ def _change(app: App) -> None:
         app.add(title, texts.paragraph("add", title))
 
 
-def _events_between(before: dict[str, TruePage], after: dict[str, TruePage]) -> dict[str, str]:
+def events_between(before: dict[str, TruePage], after: dict[str, TruePage]) -> dict[str, str]:
     events = dict.fromkeys(before.keys() - after.keys(), "gone")
     for url, page in after.items():
         if page != before.get(url):
